@@ -10,6 +10,8 @@ from edge.sparse.lars import Floats, Indices
 
 def class_residuals(atoms: Floats, labels: Indices, n_classes: int, y: Floats, code: Code) -> Floats:
     """For each class, the norm of what is left of `y` after subtracting that class's part of the code."""
+    if code.error is not None:
+        y = y - code.error
     residuals = np.full(n_classes, float(np.linalg.norm(y)))
     used, slots = np.unique(labels[code.indices], return_inverse=True)
     weights_by_class = np.zeros((len(used), len(slots)))

@@ -3,6 +3,9 @@
 The path starts at the penalty where every weight is zero and lowers it (`level`). Between two events, an
 atom joining or a weight reaching zero, the weights move along a straight line.
 
+With the sparse-error model, the rows of the identity matrix follow the n stored atoms as atoms n, n + 1, ...
+They are never stored.
+
 All of it is in one file because numba's cache does not notice edits to a callee in another. It uses
 plain loops because numba's linear algebra needs SciPy.
 """
@@ -24,7 +27,7 @@ _JOIN, _DROP = -1, -2
 
 # Rows of the two workspaces, which have one column for each atom and each active atom.
 PER_ATOM_ROWS, PER_ACTIVE_ROWS = 4, 4
-LENGTH, _CORRELATION, _SLOPE, _IS_ACTIVE = range(PER_ATOM_ROWS)
+LENGTH, _CORRELATION, _SLOPE, _UNAVAILABLE = range(PER_ATOM_ROWS)
 WEIGHT, _SIGN, _HALF_SOLVED, _DIRECTION = range(PER_ACTIVE_ROWS)
 
 _SCAN_BLOCK = 64
@@ -60,6 +63,8 @@ def _correlate(atoms: Floats, signal: Floats, out: Floats) -> None:
         out[j], out[j + 1], out[j + 2], out[j + 3] = sum0, sum1, sum2, sum3
     for j in range(whole, count):
         out[j] = _dot(atoms[j], signal, dim)
+    for j in range(count, len(out)):
+        out[j] = signal[j - count]
 
 
 @_compiled
@@ -85,6 +90,30 @@ def _combine(matrix: Floats, rows: Indices, scales: Floats, size: int, out: Floa
 
 
 @_compiled
+def _synthesise(atoms: Floats, active: Indices, scales: Floats, size: int, out: Floats) -> None:
+    """The sum of the active atoms, each times its scale."""
+    if size == 0 or active[:size].max() < len(atoms):
+        _combine(atoms, active, scales, size, out)
+        return
+    out[:] = 0
+    for k in range(size):
+        if active[k] >= len(atoms):
+            out[active[k] - len(atoms)] += scales[k]
+        else:
+            row, by = atoms[active[k]], atoms.dtype.type(scales[k])
+            for i in range(len(out)):
+                out[i] += by * row[i]
+
+
+@_compiled
+def _inner_product(atoms: Floats, first: int, second: int) -> float:
+    low, high = min(first, second), max(first, second)
+    if high < len(atoms):
+        return _dot(atoms[low], atoms[high], atoms.shape[1])
+    return float(atoms[low, high - len(atoms)]) if low < len(atoms) else (1.0 if low == high else 0.0)
+
+
+@_compiled
 def _solve_lower(factor: Floats, right: Floats, out: Floats, start: int, stop: int) -> None:
     """Rows start to stop of factor @ out = right. The earlier rows of `out` must be solved already."""
     for k in range(start, stop):
@@ -104,13 +133,11 @@ def _solve_upper(factor: Floats, right: Floats, out: Floats, size: int) -> None:
 
 
 @_compiled
-def _grow_factor(
-    factor: Floats, atoms: Floats, gram: Floats, active: Indices, size: int, noise: float
-) -> None:
+def _grow_factor(factor: Floats, atoms: Floats, gram: Floats, active: Indices, size: int, noise: float) -> None:
     """Extend the Cholesky factor of the active atoms' Gram matrix by the atom active[size]."""
     row, atom = factor[size], active[size]
     for k in range(size + 1):
-        row[k] = gram[atom, active[k]] if len(gram) else _dot(atoms[atom], atoms[active[k]], atoms.shape[1])
+        row[k] = gram[atom, active[k]] if len(gram) else _inner_product(atoms, atom, active[k])
     _solve_lower(factor, row, row, 0, size)
     # A near copy of an active atom can lose its pivot to rounding. With the least pivot that rounding
     # could have hidden, the next step trades it against its twin.
@@ -138,7 +165,7 @@ def _first_to_join(
     level: float,
     penalty: float,
     step: float,
-    positive: bool,
+    first_signed: int,
     error: float,
     barred: int,
     barred_sign: float,
@@ -149,12 +176,13 @@ def _first_to_join(
     `error` (given for unit length). That is so for every atom that depends on the active ones.
     """
     real = per_atom.dtype.type
-    correlation, slope, is_active = per_atom[_CORRELATION], per_atom[_SLOPE], per_atom[_IS_ACTIVE]
+    correlation, slope, unavailable = per_atom[_CORRELATION], per_atom[_SLOPE], per_atom[_UNAVAILABLE]
     first, first_sign = -1, 0.0
     for start in range(0, len(slope), _SCAN_BLOCK):
         stop = min(start + _SCAN_BLOCK, len(slope))
         block_correlation, block_slope = correlation[start:stop], slope[start:stop]
         # Few blocks hold a contender, and this test, free of branches and divisions, runs as SIMD.
+        positive = stop <= first_signed
         reach, bound, contenders = real(step), real(level - step), False
         for j in range(stop - start):
             after = block_correlation[j] - reach * block_slope[j]
@@ -163,12 +191,12 @@ def _first_to_join(
             continue
         for j in range(start, stop):
             after = correlation[j] - step * slope[j]
-            if (after if positive else abs(after)) <= level - step or is_active[j]:
+            if (after if j < first_signed else abs(after)) <= level - step or unavailable[j]:
                 continue
             sign = math.copysign(1.0, after)
             closing = 1.0 - sign * slope[j]
             gap = max(level - sign * correlation[j], 0.0)
-            matters = closing * (level - penalty) - gap > error * per_atom[LENGTH, j] * max(closing, 1.0)
+            matters = closing * (level - penalty) - gap > error * per_atom[LENGTH, j]
             if matters and gap < closing * step and not (j == barred and sign == barred_sign):
                 first, first_sign, step = j, sign, gap / closing
     return first, first_sign, step
@@ -190,7 +218,7 @@ def _first_to_drop(per_active: Floats, size: int, step: float) -> tuple[int, flo
 def _residual_norm(
     atoms: Floats, signal: Floats, active: Indices, weights: Floats, size: int, scratch: Floats
 ) -> float:
-    _combine(atoms, active, weights, size, scratch)
+    _synthesise(atoms, active, weights, size, scratch)
     total = 0.0
     for i in range(len(signal)):
         total += (np.float64(signal[i]) - scratch[i]) ** 2
@@ -231,12 +259,13 @@ def follow_path(
     gram: Floats,  # (n, n), or (0, 0) to work from the atoms alone
     signal: Floats,  # (dim,)
     penalty: float,
-    positive: bool,
+    first_signed: int,  # the atoms before it take only positive weights
+    excluded: Indices,
     max_residual: float,  # 0 for no such rule
     max_l1: float,
     max_steps: int,
     noise: float,  # the relative rounding error of a correlation
-    per_atom: Floats,  # (PER_ATOM_ROWS, n), with the row LENGTH filled in
+    per_atom: Floats,  # (PER_ATOM_ROWS, n, or n + dim for sparse error), with the row LENGTH filled in
     per_active: Floats,  # (PER_ACTIVE_ROWS, most active atoms), float64
     factor: Floats,  # (most active atoms, most active atoms), float64
     active: Indices,  # (most active atoms,)
@@ -252,12 +281,14 @@ def follow_path(
     error = noise * math.sqrt(_dot(signal, signal, len(signal)))  # in a correlation; it grows along the path
     if not math.isfinite(error):
         return 0, 0.0, 0.0, 0, NOT_FINITE
-    per_atom[_IS_ACTIVE, :] = 0
+    per_atom[_UNAVAILABLE, :] = 0
+    for j in excluded:
+        per_atom[_UNAVAILABLE, j] = 1
     _correlate(atoms, signal, correlation)
     atom, level = 0, 0.0
     for j in range(len(correlation)):
-        strength = correlation[j] if positive else abs(correlation[j])
-        if strength > level:
+        strength = correlation[j] if j < first_signed else abs(correlation[j])
+        if strength > level and not per_atom[_UNAVAILABLE, j]:
             atom, level = j, strength
     sign = math.copysign(1.0, correlation[atom])
     size = steps = 0
@@ -271,7 +302,7 @@ def follow_path(
             break
         steps += 1
         if event == _JOIN:
-            active[size], signs[size], weights[size], per_atom[_IS_ACTIVE, atom] = atom, sign, 0.0, 1
+            active[size], signs[size], weights[size], per_atom[_UNAVAILABLE, atom] = atom, sign, 0.0, 1
             _grow_factor(factor, atoms, gram, active, size, noise)
             _solve_lower(factor, signs, half_solved, size, size + 1)
             size += 1
@@ -279,7 +310,7 @@ def follow_path(
         if len(gram):
             _combine(gram, active, direction, size, slope)
         else:
-            _combine(atoms, active, direction, size, scratch)
+            _synthesise(atoms, active, direction, size, scratch)
             _correlate(atoms, scratch, slope)
 
         event, step = PENALTY, level - penalty
@@ -296,10 +327,11 @@ def follow_path(
         error_rate = 0.0
         for k in range(size):
             error_rate += noise * abs(direction[k]) * per_atom[LENGTH, active[k]]
-        if size < len(active):
+        exhausted = size >= len(signal) and level <= error * per_atom[LENGTH, active[0]]
+        if size < len(active) and not exhausted:
             final_error = error + error_rate * (level - penalty)
             atom, sign, step = _first_to_join(
-                per_atom, level, penalty, step, positive, final_error, barred, barred_sign
+                per_atom, level, penalty, step, first_signed, final_error, barred, barred_sign
             )
             if atom >= 0:
                 event = _JOIN
@@ -315,7 +347,7 @@ def follow_path(
         if event == _DROP:
             # It still touches the level, and rounding alone could send it straight back in.
             barred, barred_sign = active[position], signs[position]
-            per_atom[_IS_ACTIVE, barred] = 0
+            per_atom[_UNAVAILABLE, barred] = 0
             _remove_active(factor, per_active, active, position, size)
             size -= 1
 

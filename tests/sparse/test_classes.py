@@ -20,9 +20,7 @@ def test_an_empty_code_leaves_the_whole_signal():
     np.testing.assert_allclose(class_residuals(ATOMS, LABELS, 3, y, code_of(0, 0, 0, 0)), [5, 5, 5])
 
 
-@pytest.mark.parametrize(
-    ("y", "sci"), [((1, -2, 0, 0), 1), ((1, 1, 2, -2), 0), ((1, 1, 1, 0), 0.5), ((0,) * 4, 0)]
-)
+@pytest.mark.parametrize(("y", "sci"), [((1, -2, 0, 0), 1), ((1, 1, 2, -2), 0), ((1, 1, 1, 0), 0.5), ((0,) * 4, 0)])
 def test_concentration(y, sci):
     assert concentration_index(LABELS, 3, code_of(*y)) == pytest.approx(sci)
 

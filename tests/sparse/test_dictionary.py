@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,9 +39,7 @@ def problem(kind, rng):
         case "duplicates":
             atoms = np.vstack([atoms, atoms[some], -atoms[some[::2]]])
         case "near duplicates":
-            atoms = np.vstack(
-                [atoms, atoms[some] + 10.0 ** -rng.integers(2, 9) * rng.normal(size=atoms.shape)]
-            )
+            atoms = np.vstack([atoms, atoms[some] + 10.0 ** -rng.integers(2, 9) * rng.normal(size=atoms.shape)])
         case "collinear":
             atoms = np.vstack([atoms, (atoms + atoms[some]) / 2, atoms[some] * 2, np.zeros((1, dim))])
         case "low rank":
@@ -86,9 +85,7 @@ def test_agrees_with_scikit_learns_path(wide):
     atoms, y = wide
     alphas, _, path = lars_path(atoms.T, y, method="lasso", alpha_min=1e-4)
     for alpha, expected in zip(alphas, path.T, strict=True):
-        np.testing.assert_allclose(
-            dense(Dictionary(atoms).solve(y, alpha * len(y)), 200), expected, atol=1e-8
-        )
+        np.testing.assert_allclose(dense(Dictionary(atoms).solve(y, alpha * len(y)), 200), expected, atol=1e-8)
 
 
 def test_positive_agrees_with_coordinate_descent(wide):
@@ -198,3 +195,29 @@ def test_neither_the_callers_edits_nor_other_threads_change_an_answer(wide):
     with ThreadPoolExecutor(4) as pool:
         for first, second in zip(alone, pool.map(dictionary.solve, signals), strict=True):
             np.testing.assert_array_equal(dense(first, 200), dense(second, 200))
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_sparse_error_is_the_identity_added_to_the_atoms(wide, positive):
+    atoms, y = wide
+    identity = np.vstack([np.eye(40), -np.eye(40)]) if positive else np.eye(40)
+    expected = dense(Dictionary(np.vstack([atoms, identity])).solve(y, 0.02, positive), 200 + len(identity))
+    code = Dictionary(atoms, sparse_error=True).solve(y, 0.02, positive)
+    np.testing.assert_allclose(dense(code, 200), expected[:200], atol=1e-9)
+    np.testing.assert_allclose(code.error, expected[200:] @ identity, atol=1e-9)
+    assert code.error.min() < 0 < code.error.max()
+
+
+def test_excluded_atoms_are_as_if_absent(wide):
+    atoms, y = wide
+    code = Dictionary(atoms).solve(y, exclude=np.arange(120, 200))
+    np.testing.assert_allclose(dense(code, 120), dense(Dictionary(atoms[:120]).solve(y), 120), atol=1e-9)
+    with pytest.raises(IndexError):
+        Dictionary(atoms).solve(y, exclude=np.array([200]))
+
+
+def test_the_documented_example_runs():
+    page = (Path(__file__).parents[2] / "docs" / "solver.md").read_text()
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    np.testing.assert_allclose(names["code"].weights, [2, -1], atol=0.01)

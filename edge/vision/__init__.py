@@ -1,0 +1,1 @@
+"""From pixels to aligned faces: models, detection, landmarks, tracking, alignment and quality."""

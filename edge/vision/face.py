@@ -1,0 +1,71 @@
+"""What the stages of vision hand to each other."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]  # (height, width, 3), RGB
+Points = NDArray[np.float32]
+
+# Mesh points. Each pair is (image left, image right).
+OUTER_EYE_CORNERS = [33, 263]
+INNER_EYE_CORNERS = [133, 362]
+NOSE_WINGS = [129, 358]
+MOUTH_CORNERS = [61, 291]
+CHEEKS = [234, 454]
+NOSE_TIP, NOSE_BASE, FOREHEAD, CHIN = 1, 2, 10, 152
+MESH_POINTS = 468
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def overlap(self, other: "Box") -> float:
+        """The share of the smaller box that lies inside the other."""
+        width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        height = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        return width * height / min(self.area, other.area) if width > 0 and height > 0 else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Landmarks:
+    """The face mesh, (468, 3), in pixels. Depth grows away from the camera and is a guess from one image."""
+
+    points: Points
+
+    @property
+    def box(self) -> Box:
+        x, y = self.points[:, 0], self.points[:, 1]
+        left, top = float(x.min()), float(y.min())
+        return Box(left, top, float(x.max()) - left, float(y.max()) - top)
+
+    @property
+    def eyes(self) -> Points:
+        """Midway between each eye's corners: where the pupils are, but unmoved by the gaze."""
+        return (self.points[OUTER_EYE_CORNERS, :2] + self.points[INNER_EYE_CORNERS, :2]) / np.float32(2)
+
+    @property
+    def eye_distance(self) -> float:
+        left, right = self.eyes
+        return float(np.hypot(*(right - left)))
+
+
+@dataclass(frozen=True, slots=True)
+class AlignedFace:
+    """An upright face at a fixed place and scale in a square image, with its landmarks there."""
+
+    image: Image
+    landmarks: Landmarks

@@ -1,0 +1,83 @@
+"""Finding faces and following them, with MediaPipe's detector and mesh on LiteRT."""
+
+import cmath
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from edge.vision import models
+from edge.vision.detector import Detector
+from edge.vision.face import MESH_POINTS, OUTER_EYE_CORNERS, Box, Image, Landmarks
+from edge.vision.light import lift_shadows
+from edge.vision.network import Network
+from edge.vision.warp import Crop, as_complex
+
+MAX_FACES = 16
+SAME_FACE_OVERLAP = 0.6
+_MESH_MARGIN = 1.5  # the mesh was trained on crops of this many times the face's size
+_PADDED_VIEW = 1.8
+_SETTLED = 0.02  # mean movement of the points, in eye distances
+_MOST_REFITS = 4
+
+
+class Landmarker(Protocol):
+    def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
+        """Faces other than the `known`. `thorough` is for a still, which gets no second chance."""
+
+    def follow(self, image: Image, earlier: Landmarks) -> Landmarks | None:
+        """The face that was at `earlier` a moment ago, if it is still there."""
+
+
+class LiteRtLandmarker:
+    def __init__(self) -> None:
+        self._near, self._far = Detector(models.NEAR_DETECTOR), Detector(models.FAR_DETECTOR)
+        self._mesh = Network(models.MESH, mean=0, scale=255)
+
+    def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
+        height, width = image.shape[:2]
+        whole = Box(0, 0, width, height)
+        found = self._search(image, self._far, whole, known)
+        if thorough or not (found or known):  # the far detector misses a face that fills the frame
+            found += self._search(image, self._near, whole, [*known, *(face.box for face in found)])
+        if thorough and not found:  # and both can miss a crop that has no margin
+            margin = (_PADDED_VIEW - 1) / 2
+            padded = Box(-margin * width, -margin * height, _PADDED_VIEW * width, _PADDED_VIEW * height)
+            found = self._search(image, self._near, padded, known)
+        return found
+
+    def follow(self, image: Image, earlier: Landmarks) -> Landmarks | None:
+        left, right = as_complex(earlier.points[OUTER_EYE_CORNERS])
+        return self._fit_mesh(image, earlier.box, cmath.phase(right - left))
+
+    def _search(self, image: Image, detector: Detector, view: Box, known: Sequence[Box]) -> list[Landmarks]:
+        taken, found = list(known), []
+        for detection in sorted(detector(image, view), key=lambda detection: -detection.box.area):
+            if len(taken) >= MAX_FACES or not is_new(detection.box, taken):
+                continue
+            face = self._settle(image, self._fit_mesh(image, detection.box, detection.angle))
+            if face and is_new(face.box, taken):
+                found.append(face)
+                taken.append(face.box)
+        return found
+
+    def _settle(self, image: Image, face: Landmarks | None) -> Landmarks | None:
+        """Fit again, on the crop that the last fit placed, until the points are where tracking would put them."""
+        for _ in range(_MOST_REFITS):
+            earlier, face = face, face and self.follow(image, face)
+            if not (earlier and face):
+                return None
+            if np.abs(face.points[:, :2] - earlier.points[:, :2]).mean() < _SETTLED * face.eye_distance:
+                break
+        return face
+
+    def _fit_mesh(self, image: Image, box: Box, angle: float) -> Landmarks | None:
+        side = _MESH_MARGIN * max(box.width, box.height)
+        crop = Crop.around(complex(*box.centre), side, angle, self._mesh.side)
+        points, presence_logit = self._mesh(lift_shadows(crop.cut(image, cv2.BORDER_REPLICATE)))
+        return Landmarks(crop.to_image(points.reshape(MESH_POINTS, 3))) if presence_logit.item() > 0 else None
+
+
+def is_new(box: Box, taken: Sequence[Box]) -> bool:
+    return all(box.overlap(other) < SAME_FACE_OVERLAP for other in taken)

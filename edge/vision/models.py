@@ -1,0 +1,58 @@
+"""Which model files there are, where they are kept, and whether they are sound."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import platformdirs
+
+from edge.errors import LassogateError
+
+NEAR_DETECTOR = "face_detection_short_range.tflite"
+FAR_DETECTOR = "face_detection_full_range_sparse.tflite"
+MESH = "face_landmark.tflite"
+IRIS = "iris_landmark.tflite"
+DLIB_WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
+# Made from DLIB_WEIGHTS on this machine. Its bytes depend on library versions, so it ends in its own digest.
+LEARNED = "dlib_face_recognition_resnet_model_v1.tflite"
+
+LANDMARK_MODELS = (NEAR_DETECTOR, FAR_DETECTOR, MESH, IRIS)
+SHA256 = {
+    NEAR_DETECTOR: "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
+    FAR_DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
+    MESH: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
+    IRIS: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    DLIB_WEIGHTS: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+}
+_DIGEST_BYTES = 32
+
+
+class ModelError(LassogateError):
+    pass
+
+
+def folder() -> Path:
+    return Path(os.environ.get("LASSOGATE_MODELS") or platformdirs.user_cache_path("lassogate") / "models")
+
+
+def sealed(content: bytes) -> bytes:
+    return content + hashlib.sha256(content).digest()
+
+
+def is_sound(name: str, content: bytes) -> bool:
+    if name == LEARNED:
+        return hashlib.sha256(memoryview(content)[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
+    return hashlib.sha256(content).hexdigest() == SHA256[name]
+
+
+def is_ready(name: str) -> bool:
+    path = folder() / name
+    return path.is_file() and is_sound(name, path.read_bytes())
+
+
+def checked_path(name: str) -> Path:
+    path = folder() / name
+    if not is_ready(name):
+        fault = "corrupt (its SHA-256 is wrong)" if path.exists() else "missing"
+        raise ModelError(f"the model {path} is {fault}; run `lassogate models fetch`")
+    return path

@@ -1,0 +1,1 @@
+"""From an aligned face to a vector: one file to each method."""

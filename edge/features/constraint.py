@@ -1,0 +1,45 @@
+"""Constraint sampling (thesis 4.5): only the eyes, nose and mouth, wherever the landmarks put them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from edge.features.boxes import INSIDE, cut_boxes, gradient_histograms
+from edge.features.feature import Vector, unit
+from edge.features.lighting import Lighting, normalise
+from edge.features.occlusion import discount_covered
+from edge.features.pixels import block_means, random_projection
+from edge.vision.face import AlignedFace
+
+
+@dataclass(frozen=True)
+class ConstraintGradients:
+    lighting: Lighting
+
+    @property
+    def name(self) -> str:
+        return f"constraint/gradients/{self.lighting}"
+
+    def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
+        patches = cut_boxes(normalise(face, self.lighting), face.landmarks)
+        return discount_covered(gradient_histograms(patches)).ravel()
+
+
+@dataclass(frozen=True)
+class ConstraintGreys:
+    sampling: Literal["downsample", "random"]
+    lighting: Lighting
+    dim: int
+
+    @property
+    def name(self) -> str:
+        return f"constraint/{self.sampling}/{self.lighting}/{self.dim}"
+
+    def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
+        patches = cut_boxes(normalise(face, self.lighting), face.landmarks)[INSIDE]
+        patches = patches - patches.mean(axis=(1, 2), keepdims=True)
+        if self.sampling == "random":
+            return unit(random_projection(patches, self.dim))
+        shares = [(self.dim + box) // len(patches) for box in range(len(patches))]
+        return unit(np.concatenate([block_means(*pair) for pair in zip(patches, shares, strict=True)]))

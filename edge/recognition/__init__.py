@@ -1,0 +1,1 @@
+"""Who a face belongs to: profiles, the gallery, the open-set decision, and evidence over a visit."""

@@ -1,0 +1,97 @@
+"""A feature, and the space in which its vectors are compared."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from edge.features.constraint import ConstraintGradients, ConstraintGreys
+from edge.features.feature import Feature, Vector, unit
+from edge.features.fitted import average_face, fitted
+from edge.features.geometry import Geometry
+from edge.features.learned import Learned
+from edge.features.onnx_network import OnnxNetwork
+from edge.features.pixels import DownsampledFace, RandomFace
+from edge.recognition.settings import DEFAULT_DIM, ChannelSettings
+from edge.vision.face import AlignedFace
+
+_PENALTY = 0.08
+_THESIS_PENALTY = 0.005  # raw grey levels need many atoms, of both signs, to explain the light
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Fitted on many people: centring, whitening of what varies within a person, and background vectors."""
+
+    mean: Vector
+    projection: Vector
+    background: Vector
+    # Atoms have unit length, which would forget how far a face is from the average one. A constant extra
+    # coordinate keeps that distance. Where it tells nothing, this is 0 and vectors have unit length too.
+    lift: float
+
+    def embed(self, raw: Vector) -> Vector:
+        vectors = (raw - self.mean) @ self.projection
+        return vectors if self.lift else unit(vectors)
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    feature: Feature
+    space: Space | None
+    weight: float = 1.0
+    sparse_error: bool = False
+
+    @cached_property
+    def producer(self) -> str:
+        """The key of its cached vectors."""
+        arrays = self.space.mean.tobytes() + self.space.projection.tobytes() if self.space else b""
+        return f"{self.feature.name}@{hashlib.sha256(arrays).hexdigest()[:8]}"
+
+    @cached_property
+    def dim(self) -> int:
+        return int(self.space.projection.shape[1]) if self.space else len(self.feature(average_face()))
+
+    @property
+    def positive(self) -> bool:
+        return self.space is not None or isinstance(self.feature, OnnxNetwork)
+
+    @property
+    def penalty(self) -> float:
+        return _PENALTY if self.positive else _THESIS_PENALTY
+
+    def describe(self, face: AlignedFace, thorough: bool = False) -> Vector:
+        raw = self.feature(face, thorough)
+        return self.space.embed(raw) if self.space else unit(raw)
+
+    def as_atoms(self, vectors: Vector) -> Vector:
+        if self.space and self.space.lift:
+            lift = np.full((*vectors.shape[:-1], 1), self.space.lift, np.float32)
+            return unit(np.concatenate([vectors, lift], axis=-1))
+        return vectors
+
+
+def shipped_space(feature: Feature) -> Space | None:
+    arrays = fitted(feature.name)
+    return Space(arrays["mean"], arrays["projection"], arrays["background"], float(arrays["lift"])) if arrays else None
+
+
+def make_feature(settings: ChannelSettings) -> Feature:
+    dim = settings.dim or DEFAULT_DIM
+    match settings.feature, settings.sampling:
+        case "learned", _ if settings.network:
+            return OnnxNetwork(Path(settings.network), centred=settings.network_input != "bytes")
+        case "learned", _:
+            return Learned()
+        case "constraint", ("downsample" | "random") as sampling:
+            return ConstraintGreys(sampling, settings.lighting or "none", dim)
+        case "constraint", _:
+            return ConstraintGradients(settings.lighting or "log")
+        case "geometry", _:
+            return Geometry()
+        case "downsample", _:
+            return DownsampledFace(dim)
+        case _:
+            return RandomFace(dim)

@@ -1,0 +1,119 @@
+"""One person's stay before the camera, and the single verdict that it earns."""
+
+import math
+from collections import Counter, deque
+from dataclasses import dataclass
+from enum import StrEnum
+from statistics import fmean
+
+import numpy as np
+
+from edge.features.feature import Vector
+from edge.recognition.recogniser import Match, score_of
+
+_LOOKS_TO_AGREE, _WINDOW = 2, 3
+_EAGER_LOOKS = 3  # taken on consecutive frames; after them, frames so close together would add nothing
+_LOOK_INTERVAL_S, _RECHECK_INTERVAL_S = 0.2, 0.5
+_CLEARLY_A_STRANGER = -2.0  # margin
+# How long to wait for a better look: at a clear stranger, at a good view in doubt, and at a poor view.
+_STRANGER_WAIT_S, _DOUBT_WAIT_S, _POOR_VIEW_WAIT_S = 2.0, 5.0, 15.0
+_GLIMPSE_S = 0.5  # an unusable face seen for less is taken for noise
+_REFERENCE_LOOKS = 8
+
+
+class Outcome(StrEnum):
+    IDENTIFIED = "identified"
+    UNKNOWN = "unknown"
+    UNASSESSED = "unassessed"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: Outcome
+    track: int
+    person_id: str | None = None
+    score: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    match: Match
+    vector: Vector | None  # None if the face is partly covered
+    is_good: bool  # good enough that a member would have been recognised
+
+
+class Visit:
+    def __init__(self, number: int, now: float, tentative: bool = False) -> None:
+        """A `tentative` visit began when a track's face seemed to change, which one bad frame can cause."""
+        self.number, self.tries, self.seen_at = number, 0, now
+        self.verdict: Verdict | None = None
+        self._started_at, self._tentative = now, tentative
+        self._looked_at, self._good_since = -math.inf, math.inf
+        self._recent: deque[Match] = deque(maxlen=_WINDOW)
+        self._vectors: deque[Vector] = deque(maxlen=_REFERENCE_LOOKS)
+        self._flaws: Counter[str] = Counter()
+        self._looks, self._best = 0, Match(None, -math.inf)
+
+    @property
+    def is_identified(self) -> bool:
+        return self.verdict is not None and self.verdict.outcome is Outcome.IDENTIFIED
+
+    def wants_look(self, now: float) -> bool:
+        if self.verdict is None and self._looks < _EAGER_LOOKS:
+            return True
+        return now - self._looked_at >= (_RECHECK_INTERVAL_S if self.verdict else _LOOK_INTERVAL_S) - 1e-6
+
+    def distance_to(self, vector: Vector) -> float | None:
+        return float(np.linalg.norm(vector - np.mean(self._vectors, axis=0))) if self._vectors else None
+
+    def add_flaw(self, flaw: str) -> None:
+        self._flaws[flaw] += 1
+
+    def add_look(self, look: Look, now: float) -> None:
+        self._looked_at, self._looks, self.tries = now, self._looks + 1, self.tries + 1
+        self._recent.append(look.match)
+        self._best = max(self._best, look.match, key=lambda match: match.margin)
+        if look.vector is not None:
+            self._vectors.append(look.vector)
+        if look.is_good:
+            self._good_since = min(self._good_since, now)
+
+    def forget_matches(self) -> None:
+        """For when the gallery has changed."""
+        self._recent.clear()
+        self.tries, self._best = 0, Match(None, -math.inf)
+
+    def identification(self, looks_needed: int = _LOOKS_TO_AGREE, extra_margin: float = 0.0) -> Verdict | None:
+        """Who the latest looks agree on. Similar frames are not independent, so agreement never lowers the
+        threshold; and it rises with the number of tries, so that lingering gains a stranger nothing."""
+        latest = list(self._recent)[-looks_needed:]
+        if len(latest) < looks_needed or latest[-1].person_id is None:
+            return None
+        if any(match.person_id not in (None, latest[-1].person_id) for match in self._recent):
+            return None
+        margin = fmean(match.margin for match in latest)
+        needed = extra_margin + math.log10(max(self.tries / _EAGER_LOOKS, 1))
+        if margin < needed or any(match.candidate != latest[-1].candidate or match.refusal for match in latest):
+            return None
+        return Verdict(Outcome.IDENTIFIED, self.number, latest[-1].person_id, score_of(margin))
+
+    def verdict_by_waiting(self, now: float) -> Verdict | None:
+        wait_s = _STRANGER_WAIT_S if self._best.margin < _CLEARLY_A_STRANGER else _DOUBT_WAIT_S
+        waited = now - self._good_since >= wait_s or now - self._started_at >= _POOR_VIEW_WAIT_S
+        return self._without_a_name() if waited else None
+
+    def verdict_on_leaving(self) -> Verdict | None:
+        if self._tentative and self._looks < _EAGER_LOOKS:
+            return None
+        if self._looks == 0 and self.seen_at - self._started_at < _GLIMPSE_S:
+            return None
+        lone_look = self.identification(looks_needed=1, extra_margin=1) if self._looks == 1 else None
+        return lone_look or self._without_a_name()
+
+    def _without_a_name(self) -> Verdict:
+        if self._looks >= _LOOKS_TO_AGREE or (self._looks and not self._flaws and self._best.margin < 0):
+            score = self._best.refused("").score
+            return Verdict(Outcome.UNKNOWN, self.number, score=score, reason=self._best.refusal or "no_match")
+        reason = max(self._flaws, key=self._flaws.__getitem__, default="too_brief")
+        return Verdict(Outcome.UNASSESSED, self.number, reason=reason)

@@ -1,0 +1,1 @@
+"""People and the events about them. Pure: the clock is an argument."""

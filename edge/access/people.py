@@ -1,0 +1,30 @@
+"""An enrolled person, and what may serve as a name."""
+
+import unicodedata
+from dataclasses import dataclass
+
+from edge.errors import UsageError
+
+MAX_NAME_LENGTH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    allowed: bool
+    watch_lists: tuple[str, ...]
+    faces: int
+    enrolled: str  # RFC 3339
+
+
+def clean_name(text: str) -> str:
+    """Any printable text. Accents are composed, since macOS spells folder names with them apart."""
+    name = unicodedata.normalize("NFC", text).strip()
+    if not name:
+        raise UsageError("a name cannot be empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise UsageError(f"a name has at most {MAX_NAME_LENGTH} characters, not {len(name)}")
+    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
+        raise UsageError(f"the name {name!r} holds a control character, or bytes that are not UTF-8")
+    return name

@@ -1,0 +1,1 @@
+"""Thin adapters for cameras, the MQTT broker and systemd."""

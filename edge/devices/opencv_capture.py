@@ -1,0 +1,99 @@
+"""V4L2 devices, network streams and video files, through OpenCV."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
+
+from edge.devices.camera import CameraError, Frame, Pixels
+from edge.errors import UnusableFileError
+
+MAX_FRAME_MEGAPIXELS = 36  # above 8K
+_TOO_LARGE = f"its frames have more than {MAX_FRAME_MEGAPIXELS} megapixels"
+_OPEN_TIMEOUT_MS = 10_000
+_UNSTATED_FPS = 25.0
+
+# Their own messages repeat a stream's URL, password and all, and complain of every damaged packet.
+os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+class OpenCvCamera:
+    def __init__(self, capture: cv2.VideoCapture, label: str) -> None:
+        self._capture, self._label = capture, label
+        if not capture.isOpened():
+            raise CameraError(f"cannot open the camera {label}; check that it is there, and not in use")
+        if _is_too_large(capture):
+            self.close()
+            raise CameraError(f"cannot use the camera {label}: {_TOO_LARGE}")
+
+    @classmethod
+    def device(cls, path: str, size: tuple[int, int], fps: float) -> "OpenCvCamera":
+        capture = cv2.VideoCapture(path, cv2.CAP_V4L2)
+        # Uncompressed, USB 2 carries only a few large frames a second.
+        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
+        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+        capture.set(cv2.CAP_PROP_FPS, fps)
+        return cls(capture, path)
+
+    @classmethod
+    def stream(cls, url: str, stall_s: float) -> "OpenCvCamera":
+        options = [
+            *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_TIMEOUT_MS),
+            *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(stall_s * 1000)),
+            *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds back a frame
+        ]
+        # Only the host is ever shown: passwords also turn up in paths and queries.
+        host = urlsplit(f"//{url.partition('://')[2].rpartition('@')[2]}").netloc
+        return cls(cv2.VideoCapture(url, cv2.CAP_FFMPEG, options), f"at {host}")
+
+    def read(self) -> Pixels:
+        image = _next_image(self._capture)
+        if image is None:
+            raise CameraError(f"the camera {self._label} stopped sending frames")
+        return image
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+class VideoFile:
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise UnusableFileError(f"cannot read the file: {error.strerror}") from error
+        # As bytes, since OpenCV crashes on a name that is not UTF-8.
+        self._capture = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+        if _is_too_large(self._capture):
+            raise UnusableFileError(_TOO_LARGE)
+        self._first = _next_image(self._capture)
+        if self._first is None:
+            raise UnusableFileError("not a photo or video in a known format, or cut short")
+        stated = self._capture.get(cv2.CAP_PROP_FPS)
+        self.fps: float = fps or (stated if 0 < stated < math.inf else _UNSTATED_FPS)
+        self.frame_count = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)  # an estimate
+
+    def __iter__(self) -> Iterator[Frame]:
+        image, index = self._first, 0
+        try:
+            while image is not None:
+                yield Frame(image, index / self.fps)
+                image, index = _next_image(self._capture), index + 1
+        finally:
+            self._capture.release()
+
+
+def _is_too_large(capture: cv2.VideoCapture) -> bool:
+    pixels = capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    return pixels > MAX_FRAME_MEGAPIXELS * 10**6
+
+
+def _next_image(capture: cv2.VideoCapture) -> Pixels | None:
+    got, image = capture.read()
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, dst=image), np.uint8) if got else None

@@ -1,0 +1,1 @@
+"""People, their faces and the event log, in one SQLite file."""

@@ -1,0 +1,87 @@
+"""Who is enrolled."""
+
+import json
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from edge.access.events import rfc3339
+from edge.access.people import Person
+from edge.errors import LassogateError
+from edge.store.database import Database
+
+_SELECT = """
+    SELECT id, name, allowed,
+        (SELECT json_group_array(name) FROM watch_lists WHERE person_id = people.id),
+        (SELECT count(*) FROM faces WHERE person_id = people.id), enrolled
+    FROM people"""
+
+
+class People:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @property
+    def revision(self) -> int:
+        """Rises with every change that alters who is recognised."""
+        return int(self._database.setting("revision") or 0)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        with self._database.transaction():
+            yield
+            self._database.set("revision", self.revision + 1)
+
+    def all(self) -> list[Person]:
+        return self._select("ORDER BY name")
+
+    def by_id(self, person_id: str) -> Person | None:
+        return next(iter(self._select("WHERE id = ?", person_id)), None)
+
+    def by_name(self, name: str) -> Person | None:
+        return next(iter(self._select("WHERE name = ?", name)), None)
+
+    def require(self, name: str) -> Person:
+        if person := self.by_name(name):
+            return person
+        raise LassogateError(f"nobody named {name!r} is enrolled; see `lassogate people list`")
+
+    def add(self, name: str) -> str:
+        person_id = str(uuid.uuid4())
+        self._database.run("INSERT INTO people VALUES (?, ?, 0, ?)", person_id, name, rfc3339(datetime.now(UTC)))
+        return person_id
+
+    def allow(self, person_id: str) -> None:
+        self._database.run("UPDATE people SET allowed = 1 WHERE id = ?", person_id)
+
+    def watch(self, person_id: str, lists: Iterable[str]) -> None:
+        for name in lists:
+            self._database.run("INSERT OR IGNORE INTO watch_lists VALUES (?, ?)", person_id, name)
+
+    def rename(self, name: str, new_name: str) -> None:
+        with self._database.transaction():
+            person = self.require(name)
+            if new_name != name and self.by_name(new_name):
+                raise LassogateError(f"somebody named {new_name!r} is enrolled already")
+            self._database.run("UPDATE people SET name = ? WHERE id = ?", new_name, person.id)
+
+    def remove(self, name: str) -> None:
+        with self.changing():
+            self._database.run("DELETE FROM people WHERE id = ?", self.require(name).id)
+        self._database.flush_journal()
+
+    def source_owner(self, fingerprint: bytes) -> Person | None:
+        """For whom a file with this content has been enrolled."""
+        clause = "WHERE id = (SELECT person_id FROM source_files WHERE fingerprint = ?)"
+        return next(iter(self._select(clause, fingerprint)), None)
+
+    def note_source(self, person_id: str, fingerprint: bytes) -> None:
+        self._database.run("INSERT OR IGNORE INTO source_files VALUES (?, ?)", fingerprint, person_id)
+
+    def _select(self, clause: str, *values: object) -> list[Person]:
+        rows = self._database.rows(f"{_SELECT} {clause}", *values)
+        return [
+            Person(person_id, name, bool(allowed), tuple(sorted(json.loads(lists))), faces, enrolled)
+            for person_id, name, allowed, lists, faces, enrolled in rows
+        ]

@@ -1,0 +1,142 @@
+"""`evaluate` and `calibrate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import click
+import msgspec
+
+from edge.cli.common import (
+    PATH,
+    json_option,
+    load_engine,
+    progress,
+    say,
+    say_json,
+    say_table,
+    warn,
+    with_state,
+)
+from edge.errors import LassogateError, UsageError
+from edge.recognition.settings import LEVELS, PROFILES, ChannelSettings, FeatureKind, Security
+from edge.service.config import Config, load_config
+
+if TYPE_CHECKING:
+    from edge.service.state import State
+
+_EXISTING = click.Path(exists=True, path_type=Path)
+
+
+def _parse_train(_context: click.Context, _option: click.Parameter, text: str) -> int | Literal["half"]:
+    if text != "half" and not (text.isdecimal() and int(text) > 0):
+        raise click.BadParameter("give a number of photos, or `half`")
+    return "half" if text == "half" else int(text)
+
+
+@click.command()
+@click.argument("source", metavar="FOLDER-or-PROTOCOL.csv", type=_EXISTING)
+@click.option(
+    "--features",
+    type=click.Choice([*PROFILES, *get_args(FeatureKind)]),
+    help="A profile or one feature. Default: fused, or downsample with --aligned.",
+)
+@click.option("--dim", type=int, help="Length of the vector, for downsample and random.")
+@click.option("--classifier", type=click.Choice(["src", "nearest"]), default="src", show_default=True)
+@click.option(
+    "--train",
+    default="half",
+    show_default=True,
+    callback=_parse_train,
+    metavar="N|half",
+    help="For a folder: enrol each person's first N photos, or a random half.",
+)
+@click.option("--seed", default=0, show_default=True, help="Of the random half.")
+@click.option("--aligned", is_flag=True, help="Take each whole image as the face.")
+@click.option("--security", type=click.Choice(list(LEVELS)), help="Default: standard.")
+@click.option("--config", type=PATH, metavar="FILE", help="Take channels and security from this configuration.")
+@click.option("--report", "--html", type=PATH, metavar="FILE", help="Also write an HTML report, with curves.")
+@json_option
+def evaluate(source: Path, report: Path | None, as_json: bool, **options: Any) -> None:
+    """Measure error rates on a folder with a sub-folder for each person, or on a protocol file."""
+    from edge.service.engine import Engine
+    from edge.service.evaluation import Evaluation, Method
+    from edge.service.protocols import read_protocol, split_folder
+    from edge.service.report import html_report, summary_rows
+
+    aligned = options["aligned"]
+    config = _configuration(options["config"], options["features"], options["dim"], options["security"], aligned)
+    if report and not report.parent.is_dir():
+        raise UsageError(f"there is no folder {report.parent} for the report")
+    protocol = split_folder(source, options["train"], options["seed"]) if source.is_dir() else read_protocol(source)
+    method = Method(not (source.is_dir() or aligned), aligned, options["classifier"], config.recognition.security)
+    photos = sum(map(len, protocol.enrol.values())) + len(protocol.probes) + len(protocol.strangers)
+    with progress("photo", total=photos) as bar:
+        evaluation = Evaluation(Engine.load(config, aligned), method, bar.update)
+        try:
+            trials = evaluation.run(protocol)
+        finally:
+            for path, reason in evaluation.skipped.items():
+                warn(f"skipped {path}: {reason}")
+    summary = trials.summary()
+    if as_json:
+        say_json(asdict(summary))
+    else:
+        say_table(summary_rows(summary))
+    if report:
+        report.write_text(html_report(source.name, summary, trials), "utf-8", errors="replace")
+
+
+def _configuration(
+    path: Path | None, features: str | None, dim: int | None, security: Security | None, aligned: bool
+) -> Config:
+    config = load_config(path) if path else Config()
+    features = features or ("downsample" if aligned and not path else None)
+    channels = config.recognition.chosen_channels
+    if features in get_args(FeatureKind):
+        try:
+            channels = (msgspec.convert({"feature": features, "dim": dim}, ChannelSettings),)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"--dim {dim}: {error}") from error
+    elif dim is not None:
+        raise UsageError("--dim goes with --features downsample or random")
+    elif features:
+        channels = PROFILES["fused" if features == "fused" else "classic"]
+    recognition = msgspec.structs.replace(
+        config.recognition, channels=channels, security=security or config.recognition.security
+    )
+    return msgspec.structs.replace(config, recognition=recognition)
+
+
+@click.command()
+@click.argument("non_members", metavar="[NON_MEMBERS]", required=False, type=_EXISTING)
+@json_option
+@with_state
+def calibrate(state: "State", non_members: Path | None, as_json: bool) -> None:
+    """Estimate how often strangers are named here, and tighten the threshold where needed.
+
+    NON_MEMBERS is a folder of photos of people who are not enrolled, best taken by this camera.
+    """
+    from edge.service import site_calibration
+    from edge.service.files import files_below
+
+    photos = files_below(non_members) if non_members else []
+    if non_members and not photos:
+        raise LassogateError(f"the folder {non_members} holds no files")
+    with progress("photo", total=len(photos)) as bar:
+
+        def done(path: Path, fault: str | None) -> None:
+            bar.update()
+            if fault:
+                warn(f"skipped {path}: {fault}")
+
+        result = site_calibration.calibrate(state, load_engine(state), photos, done)
+    for photo in result.named_before:
+        warn(f"{photo} was given a member's name; if it shows a member, take it out and calibrate again")
+    if as_json:
+        say_json(asdict(result))
+        return
+    say(f"Tried {result.member_trials} members' faces as strangers, and {result.non_member_trials} non-members'.")
+    if result.threshold_before is not None:
+        say(f"Before: threshold {result.threshold_before:.3f}, about {result.rate_before:.3%} of strangers named")
+    say(f"Now:    threshold {result.threshold_after:.3f}, about {result.rate_after:.3%} of strangers named")

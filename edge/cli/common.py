@@ -1,0 +1,88 @@
+"""Options and output that the commands share."""
+
+import functools
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import platformdirs
+from tqdm import tqdm
+
+if TYPE_CHECKING:
+    from edge.service.engine import Engine
+    from edge.service.state import State
+
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+config_option = click.option("--config", type=PATH, metavar="FILE", help="Instead of config.toml in the state folder.")
+state_option = click.option(
+    "--state",
+    "folder",
+    type=PATH,
+    metavar="DIR",
+    envvar="LASSOGATE_STATE",
+    default=lambda: platformdirs.user_data_path("lassogate"),
+    help="The state folder. Default: $LASSOGATE_STATE, or ~/.local/share/lassogate.",
+)
+
+
+def with_state(command: Command) -> Command:
+    """Adds --state and --config, and passes the opened state as the first argument."""
+
+    @functools.wraps(command)
+    def opening(folder: Path, config: Path | None, **options: Any) -> None:
+        from edge.service.state import State
+
+        command(State(folder, config), **options)
+
+    return state_option(config_option(opening))
+
+
+def load_engine(state: "State") -> "Engine":
+    """With the stored faces brought up to date, which after a change of profile takes a while."""
+    from edge.service.engine import Engine
+    from edge.service.roster import Roster
+
+    engine = Engine.load(state.config)
+    Roster(state, engine.profile).refresh_vectors(lambda faces: progress("face", faces))
+    return engine
+
+
+def progress(unit: str, items: Iterable[Any] | None = None, total: int | None = None) -> "tqdm[Any]":
+    """Shown only on a terminal, and only once the work has taken a second."""
+    return tqdm(items, total=total, unit=unit, disable=None, delay=1, leave=False)
+
+
+def say(line: str) -> None:
+    tqdm.write(_printable(line), sys.stdout)
+    sys.stdout.flush()
+
+
+def warn(line: str) -> None:
+    tqdm.write(_printable(line), sys.stderr)
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value, ensure_ascii=False))
+
+
+def say_table(rows: Iterable[Iterable[object]]) -> None:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def _printable(line: str) -> str:
+    """A file's name can hold line breaks, and codes that a terminal obeys. The escapes are JSON's too."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", line)

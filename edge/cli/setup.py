@@ -1,0 +1,47 @@
+"""`init` and `models fetch`."""
+
+from pathlib import Path
+
+import click
+
+from edge.cli.common import config_option, say, state_option, warn
+from edge.recognition.settings import PROFILES, ProfileName
+
+
+@click.command()
+@state_option
+@config_option
+@click.option("--profile", type=click.Choice(list(PROFILES)), default="fused", show_default=True)
+def init(folder: Path, config: Path | None, profile: ProfileName) -> None:
+    """Make a new state folder, and fetch any missing models."""
+    from edge.service.model_setup import models_for
+    from edge.service.state import check_unused, create_state
+    from edge.vision.fetch import fetch
+
+    check_unused(folder)
+    fetch(models_for(PROFILES[profile]), None, warn)
+    config = create_state(folder, profile, config)
+    say(f"Made {folder}. Set the camera and the broker in {config}, then:")
+    say("  lassogate enroll NAME PHOTO...")
+    say("  lassogate run")
+
+
+@click.group()
+def models() -> None:
+    """Manage the model files, in $LASSOGATE_MODELS or your cache folder."""
+
+
+@models.command()
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Take the files from this folder instead of downloading them.",
+)
+def fetch(source: Path | None) -> None:
+    """Get the models that are missing or corrupt, checking each SHA-256."""
+    from edge.service.model_setup import models_for
+    from edge.vision import fetch, models
+
+    fetch.fetch(models_for(PROFILES["fused"]), source, warn)
+    say(f"The models are ready in {models.folder()}")

@@ -1,0 +1,1 @@
+"""Configuration, enrolment, evaluation and the daemon: wires the other packages together."""

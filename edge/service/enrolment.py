@@ -1,0 +1,165 @@
+"""Enrolling people from photos and clips. Each person is stored whole, or not at all."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from edge.access.people import Person
+from edge.errors import UnusableFileError
+from edge.recognition.hygiene import MAX_SAMPLES, most_varied
+from edge.service.engine import Engine
+from edge.service.roster import Roster
+from edge.service.sampling import Sample, take_samples
+from edge.service.screening import NEAR_COPY, Screening
+from edge.service.state import State
+
+MAX_FILES_PER_PERSON = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    allow: bool = False
+    watch_lists: Sequence[str] = ()
+    force: bool = False  # take faces that seem to be somebody else's
+
+
+@dataclass(slots=True)
+class Enrolled:
+    name: str
+    added: int = 0  # faces
+    used: list[Path] = field(default_factory=list)
+    known: dict[Path, str] = field(default_factory=dict)  # files that add nothing new, and why
+    skipped: dict[Path, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Source:
+    path: Path
+    fingerprint: bytes
+    samples: list[Sample]
+
+
+class Enrolment:
+    def __init__(self, state: State, engine: Engine) -> None:
+        self._state, self._engine = state, engine
+        self._roster = Roster(state, engine.profile)
+        self._changed = False
+        self._load()
+
+    def enrol(self, name: str, paths: Sequence[Path], terms: Terms, tick: Callable[[], object]) -> Enrolled:
+        """`name` has been through `clean_name`. `tick` is called after each file."""
+        result, sources = Enrolled(name), []
+        for index, path in enumerate(dict.fromkeys(paths)):
+            try:
+                if index >= MAX_FILES_PER_PERSON:
+                    raise UnusableFileError(f"at most {MAX_FILES_PER_PERSON} files of one person are read at once")
+                if source := self._read(path, name, terms.force):
+                    sources.append(source)
+                else:
+                    result.known[path] = "enrolled already"
+            except UnusableFileError as fault:
+                result.skipped[path] = str(fault)
+            tick()
+        if sources or result.known:
+            self._store(sources, terms, result)
+        return result
+
+    def finish(self) -> None:
+        if self._changed:
+            self._roster.recalibrate()
+
+    def _load(self) -> None:
+        self._revision = self._state.people.revision
+        main = self._engine.profile.main_channel
+        samples = self._roster.samples([main])
+        rows = defaultdict(list)
+        for row, owner in enumerate(samples.owners):
+            rows[owner].append(row)
+        self._face_count = len(samples.owners)
+        self._face_ids = {owner: [samples.face_ids[row] for row in own] for owner, own in rows.items()}
+        self._screening = Screening(self._engine.profile, self._name_of)
+        for owner, own in rows.items():
+            self._screening.update(owner, samples.vectors[main][own])
+
+    def _name_of(self, person_id: str) -> str:
+        person = self._state.people.by_id(person_id)
+        return person.name if person else person_id
+
+    def _read(self, path: Path, name: str, force: bool) -> _Source | None:
+        """None if this very file has been enrolled for this person."""
+        if not path.is_file():
+            raise UnusableFileError("not a file" if path.exists() else "no such file")
+        try:
+            fingerprint = self._state.vault.fingerprint(path)
+        except OSError as error:
+            raise UnusableFileError(f"cannot read the file: {error.strerror}") from error
+        owner = self._state.people.source_owner(fingerprint)
+        if owner and owner.name == name:
+            return None
+        if owner and not force:
+            raise UnusableFileError(f"this file is enrolled as {owner.name!r}")
+        return _Source(path, fingerprint, take_samples(path, self._engine))
+
+    def _store(self, sources: list[_Source], terms: Terms, result: Enrolled) -> None:
+        people = self._state.people
+        with self._state.database.transaction():
+            if people.revision != self._revision:  # another process has been enrolling too
+                self._load()
+            person = people.by_name(result.name)
+            accepted, settled = self._screen(person, sources, terms.force, result)
+            if not (accepted or (person and result.known)):
+                return
+            person_id = person.id if person else people.add(result.name)
+            if terms.allow and not (person and person.allowed):
+                people.allow(person_id)
+            people.watch(person_id, terms.watch_lists)
+            for source in settled:
+                people.note_source(person_id, source.fingerprint)
+            if accepted:
+                with people.changing():
+                    result.added = self._keep_most_varied(person_id, accepted)
+                self._revision, self._changed = people.revision, True
+
+    def _screen(
+        self, person: Person | None, sources: list[_Source], force: bool, result: Enrolled
+    ) -> tuple[list[Sample], list[_Source]]:
+        """The samples to enrol, and the files that need never be read again."""
+        samples = [sample for source in sources for sample in source.samples]
+        objections = iter(self._screening.objections(person.id if person else None, self._main(samples), force))
+        accepted, settled = [], []
+        for source in sources:
+            reasons = [next(objections) for _ in source.samples]
+            accepted += [sample for sample, reason in zip(source.samples, reasons, strict=True) if reason is None]
+            if None in reasons:
+                result.used.append(source.path)
+            elif NEAR_COPY in reasons:
+                result.known[source.path] = NEAR_COPY
+            else:
+                result.skipped[source.path] = str(reasons[0])
+                continue
+            settled.append(source)
+        return accepted, settled
+
+    def _keep_most_varied(self, person_id: str, samples: list[Sample]) -> int:
+        old_ids = self._face_ids.get(person_id, [])
+        vectors = np.vstack([self._screening.vectors_of(person_id), self._main(samples)])
+        kept = most_varied(vectors, MAX_SAMPLES)
+        face_count = self._face_count + len(kept) - len(old_ids)
+        self._roster.budget.cache_mb(face_count)
+        face_ids = [old_ids[row] for row in kept if row < len(old_ids)]
+        for dropped in set(old_ids) - set(face_ids):
+            self._state.faces.remove(dropped)
+        new = [samples[row - len(old_ids)] for row in kept if row >= len(old_ids)]
+        for sample in new:
+            face_ids.append(self._state.faces.add(person_id, sample.packed))
+            self._roster.cache(face_ids[-1], sample.description)
+        self._face_ids[person_id], self._face_count = face_ids, face_count
+        self._screening.update(person_id, vectors[kept])
+        return len(new)
+
+    def _main(self, samples: list[Sample]) -> np.typing.NDArray[np.float32]:
+        main = self._engine.profile.main_channel
+        return np.array([sample.description[main] for sample in samples], np.float32).reshape(-1, main.dim)

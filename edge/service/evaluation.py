@@ -1,0 +1,124 @@
+"""Runs a protocol through the daemon's own enrolment checks and recogniser, with no state folder."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from edge.errors import LassogateError, UnusableFileError
+from edge.features.fitted import average_face
+from edge.features.occlusion import Cover, View
+from edge.features.pixels import BROWS_TO_CHIN
+from edge.recognition.calibration import gallery_calibration
+from edge.recognition.gallery import Gallery
+from edge.recognition.hygiene import MAX_SAMPLES, most_varied
+from edge.recognition.probe import Probe
+from edge.recognition.profile import Description, Profile
+from edge.recognition.recogniser import Match, Recogniser
+from edge.recognition.settings import Security
+from edge.recognition.trials import Trials
+from edge.service.engine import Engine
+from edge.service.protocols import Protocol
+from edge.service.sampling import take_samples
+from edge.service.screening import Screening
+from edge.service.stills import faces_in
+from edge.vision.align import FACE_SIDE
+from edge.vision.photos import read_photo
+from edge.vision.quality import Flaw
+
+_CACHE_MB = 128
+Seen = tuple[Probe, Flaw | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    screened: bool  # enrol as `import` would; otherwise take every photo that has a face, as the papers do
+    aligned: bool = False
+    classifier: Literal["src", "nearest"] = "src"
+    security: Security = "standard"
+
+
+@dataclass(slots=True)
+class Evaluation:
+    engine: Engine
+    method: Method
+    tick: Callable[[], object] = lambda: None
+    skipped: dict[Path, str] = field(default_factory=dict)
+
+    def run(self, protocol: Protocol) -> Trials:
+        """Without strangers in the protocol, each probe is also tried as one, with its own person left out."""
+        recogniser = self.enrol({person: self.describe(paths) for person, paths in protocol.enrol.items()})
+        trials = Trials(recogniser, members_stand_in=not protocol.strangers)
+        for person, path in [*protocol.probes, *((None, path) for _, path in protocol.strangers)]:
+            started = time.perf_counter()
+            seen = self.see(path)
+            match = recogniser.match(*seen) if seen else None
+            trials.add(person, match, time.perf_counter() - started)
+            if person and trials.members_stand_in:
+                trials.add(None, _as_stranger(recogniser, seen, trials.place_of(person)))
+            self.tick()
+        return trials
+
+    def see(self, path: Path) -> Seen | None:
+        """The face nearest the photo's centre."""
+        try:
+            if self.method.aligned:
+                return _whole_image(path, self.engine.profile), None
+            return next(((face.probe, face.flaw) for face in faces_in(path, self.engine)), None)
+        except UnusableFileError as fault:
+            self.skipped[path] = str(fault)
+            return None
+
+    def describe(self, paths: Iterable[Path]) -> list[Description]:
+        descriptions = []
+        for path in paths:
+            if self.method.screened:
+                try:
+                    descriptions += [sample.description for sample in take_samples(path, self.engine)]
+                except UnusableFileError as fault:
+                    self.skipped[path] = str(fault)
+            elif seen := self.see(path):
+                views = (seen[0].description(view, thorough=True) for view in self.engine.profile.views)
+                descriptions.append({channel: vector for view in views for channel, vector in view.items()})
+            else:
+                self.skipped.setdefault(path, "no face found")
+            self.tick()
+        return descriptions
+
+    def enrol(self, people: dict[str, list[Description]]) -> Recogniser:
+        profile, screening = self.engine.profile, Screening(self.engine.profile, name_of=str)
+        owners, rows = [], []
+        for person, descriptions in people.items():
+            if self.method.screened and descriptions:
+                main = np.array([description[profile.main_channel] for description in descriptions])
+                passed = [row for row, reason in enumerate(screening.objections(None, main)) if reason is None]
+                kept = [passed[row] for row in most_varied(main[passed], MAX_SAMPLES)]
+                descriptions = [descriptions[row] for row in kept]
+                if kept:
+                    screening.update(person, main[kept])
+            owners += [person] * len(descriptions)
+            rows += descriptions
+        if not rows:
+            raise LassogateError("no photo could be enrolled")
+        vectors = {channel: np.array([row[channel] for row in rows]) for channel in profile.channels}
+        gallery = Gallery(profile, owners, vectors, _CACHE_MB, nearest=self.method.classifier == "nearest")
+        floor = gallery_calibration(profile, gallery, vectors)
+        return Recogniser(profile, gallery, self.method.security, floors=[floor] if floor else [])
+
+
+def _as_stranger(recogniser: Recogniser, seen: Seen | None, place: int | None) -> Match | None:
+    return recogniser.match(*seen, without=place) if seen else None
+
+
+def _whole_image(path: Path, profile: Profile) -> Probe:
+    rows, columns = BROWS_TO_CHIN
+    size = (columns.stop - columns.start, rows.stop - rows.start)
+    face = cv2.resize(read_photo(path).image, size, interpolation=cv2.INTER_AREA)
+    margins = ((rows.start, FACE_SIDE - rows.stop), (columns.start, FACE_SIDE - columns.stop), (0, 0))
+    probe = Probe(profile, average_face(np.pad(face, margins, mode="edge").astype(np.uint8)))
+    probe.cover = Cover(View.WHOLE, certain=False, nothing_left=False)  # the landmarks are only a guess
+    return probe

@@ -1,0 +1,41 @@
+"""Frames in, verdicts out: tracking, quality, recognition and visits, with no I/O."""
+
+from edge.devices.camera import Frame
+from edge.features.occlusion import View
+from edge.recognition.probe import Probe
+from edge.recognition.recogniser import Recogniser
+from edge.recognition.visit import Look, Verdict
+from edge.recognition.visits import Visits
+from edge.vision.landmarker import Landmarker
+from edge.vision.quality import TO_ENROL, TO_RECOGNISE
+from edge.vision.sighting import Sighting
+from edge.vision.tracking import Tracker
+
+
+class Lookout:
+    def __init__(self, landmarker: Landmarker, recogniser: Recogniser) -> None:
+        self._tracker, self._recogniser = Tracker(landmarker), recogniser
+        self.visits = Visits(recogniser.calibration.within_visit)
+
+    def use(self, recogniser: Recogniser) -> None:
+        if recogniser is not self._recogniser:
+            self._recogniser = recogniser
+            self.visits.gallery_changed()
+
+    def see(self, frame: Frame) -> list[Verdict]:
+        now = frame.time_s
+        tracks = self._tracker.update(frame.image, now)
+        visible = [track.id for track in tracks]
+        for track in tracks:
+            if not self.visits.wants_look(track.id, now):
+                continue
+            sighting = Sighting.of(frame.image, track.landmarks)
+            if flaw := sighting.quality.flaw(TO_RECOGNISE):
+                self.visits.add_flaw(track.id, flaw, now)
+                continue
+            probe = Probe(self._recogniser.profile, sighting.face)
+            is_clear = probe.cover.rest is View.WHOLE
+            is_good = is_clear and sighting.quality.flaw(TO_ENROL) is None
+            look = Look(self._recogniser.match(probe), probe.main_vector if is_clear else None, is_good)
+            self.visits.add_look(track.id, look, now, visible)
+        return self.visits.conclude(visible, now)

@@ -1,0 +1,62 @@
+"""Checks a person's new samples against their own, and against everybody else's."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from edge.features.feature import Vector
+from edge.recognition.hygiene import double_of, is_near_copy, misfits
+from edge.recognition.profile import Profile
+
+NEAR_COPY = "a near copy of a face that is enrolled already"
+_OVERRIDE = "if it is right, repeat with --force"
+
+
+class Screening:
+    """Holds each person's vectors in the main channel, and is told of every change."""
+
+    def __init__(self, profile: Profile, name_of: Callable[[str], str]) -> None:
+        self._calibration, self._name_of = profile.calibration, name_of
+        self._vectors: dict[str, Vector] = {}
+        self._people: list[str] = []
+        self._means = np.empty((0, profile.main_channel.dim), np.float32)  # spare rows follow the people's
+
+    def vectors_of(self, person: str | None) -> Vector:
+        return self._vectors.get(person or "", self._means[:0])
+
+    def update(self, person: str, vectors: Vector) -> None:
+        if person in self._vectors:
+            row = self._people.index(person)
+        else:
+            row = len(self._people)
+            self._people.append(person)
+            if row == len(self._means):
+                self._means = np.resize(self._means, (2 * row + 1, self._means.shape[1]))
+        self._vectors[person], self._means[row] = vectors, vectors.mean(axis=0)
+
+    def objections(self, person: str | None, new: Vector, force: bool = False) -> Sequence[str | None]:
+        """For each new vector, why it must not be enrolled. `person` is None for a newcomer."""
+        own = self.vectors_of(person)
+        reasons: list[str | None] = [None] * len(new) if force else self._identity_objections(person, own, new)
+        for row, vector in enumerate(new):
+            if reasons[row] is None:
+                if is_near_copy(vector, own):
+                    reasons[row] = NEAR_COPY
+                else:
+                    own = np.vstack([own, vector])
+        return reasons
+
+    def _identity_objections(self, person: str | None, own: Vector, new: Vector) -> list[str | None]:
+        reasons: list[str | None] = [None] * len(new)
+        if self._calibration is None:
+            return reasons
+        for row in misfits(own, new, self._calibration):
+            reasons[row] = f"the face is unlike this person's other photos; {_OVERRIDE}"
+        doubles = {}
+        for row, vector in enumerate(new):
+            double = double_of(vector, self._means[: len(self._people)], self._calibration)
+            if double is not None and self._people[double] != person:
+                doubles[row] = f"this face is enrolled as {self._name_of(self._people[double])!r}; {_OVERRIDE}"
+        # If half of them are somebody else's face, the rest are too, only less clearly.
+        for_all = next(iter(doubles.values())) if 2 * len(doubles) >= len(new) > 0 else None
+        return [doubles.get(row) or reason or for_all for row, reason in enumerate(reasons)]

@@ -1,0 +1,75 @@
+"""The state folder: the configuration, the key and the database."""
+
+import os
+import re
+import secrets
+import socket
+from functools import cached_property
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING
+
+from edge.errors import LassogateError, UsageError
+from edge.recognition.settings import ProfileName
+from edge.service.config import load_config
+from edge.store.database import Database
+from edge.store.event_log import EventLog
+from edge.store.people import People
+from edge.store.vault import KEY_BYTES, Vault
+
+if TYPE_CHECKING:
+    from edge.store.faces import Faces
+
+CONFIG_FILE, KEY_FILE, DATABASE_FILE = "config.toml", "store.key", "lassogate.db"
+
+
+class State:
+    def __init__(self, folder: Path, config_path: Path | None = None) -> None:
+        if not (folder / DATABASE_FILE).exists():
+            raise UsageError(f"{folder} is not a state folder; make one with `lassogate init`, or give --state")
+        self.folder = folder
+        self.config = load_config(config_path or folder / CONFIG_FILE)
+        self.database = Database(folder / DATABASE_FILE)
+        self.vault = Vault(folder / KEY_FILE)
+        # A wrong key is caught here, before anything is written under it.
+        self.vault.open(self.database.setting("key_check") or b"", "key_check")
+        self.people = People(self.database)
+        self.events = EventLog(self.database, self.config.log.max_events)
+
+    @cached_property
+    def faces(self) -> "Faces":
+        from edge.store.faces import Faces  # OpenCV is slow to import, and listing people needs none
+
+        return Faces(self.database, self.vault)
+
+
+def check_unused(folder: Path) -> None:
+    if (folder / DATABASE_FILE).exists():
+        raise LassogateError(f"{folder} is a state folder already, and is left as it is")
+
+
+def create_state(folder: Path, profile: ProfileName, config_path: Path | None = None) -> Path:
+    """Returns the configuration's path. One that exists is kept, as is a key."""
+    check_unused(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    device = re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname().partition(".")[0])[:64] or "lassogate"
+    template = Template(Path(__file__).with_name("config_template.toml").read_text("utf-8"))
+    config_path = config_path or folder / CONFIG_FILE
+    _create_private(config_path, template.substitute(device=device, profile=profile).encode())
+    _create_private(folder / KEY_FILE, secrets.token_bytes(KEY_BYTES))
+    draft = folder / f"{DATABASE_FILE}.new"  # so that an interrupted `init` can be run again
+    _create_private(draft, b"")
+    database = Database(draft)
+    database.set("key_check", Vault(folder / KEY_FILE).seal(b"", "key_check"))
+    database.close()
+    draft.rename(folder / DATABASE_FILE)
+    return config_path
+
+
+def _create_private(path: Path, content: bytes) -> None:
+    if not path.exists():
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,0 +1,34 @@
+"""Recognising the faces in a photo."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.recognition.probe import Probe
+from edge.service.engine import Engine
+from edge.vision.photos import read_photo
+from edge.vision.quality import TO_RECOGNISE, Flaw
+from edge.vision.sighting import Sighting, clear_subject, off_centre
+
+
+@dataclass(frozen=True, slots=True)
+class StillFace:
+    box: list[int]  # x, y, width and height, in pixels of the upright photo
+    probe: Probe
+    flaw: Flaw | None
+    is_subject: bool
+
+
+def faces_in(path: Path, engine: Engine) -> list[StillFace]:
+    """The face nearest the centre comes first."""
+    photo = read_photo(path)
+    height, width = photo.image.shape[:2]
+    found = sorted(engine.landmarker.find(photo.image, thorough=True), key=lambda face: off_centre(face, photo.image))
+    subject = clear_subject(found, photo.image) if found else None
+    faces = []
+    for landmarks in found:
+        sighting, box = Sighting.of(photo.image, landmarks), landmarks.box
+        left, top = max(box.x, 0), max(box.y, 0)
+        inside = (left, top, min(box.x + box.width, width) - left, min(box.y + box.height, height) - top)
+        probe, flaw = Probe(engine.profile, sighting.face), sighting.quality.flaw(TO_RECOGNISE)
+        faces.append(StillFace([int(value * photo.scale) for value in inside], probe, flaw, landmarks is subject))
+    return faces

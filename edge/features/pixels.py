@@ -39,14 +39,15 @@ def _random_rows(count: int, length: int) -> Vector:
 @dataclass(frozen=True)
 class DownsampledFace:
     dim: int
+    centred: bool = True  # not for the sparse-error model: a scarf would shift every pixel through the mean
 
     @property
     def name(self) -> str:
-        return f"downsample/{self.dim}"
+        return f"downsample/{self.dim}{'' if self.centred else '/uncentred'}"
 
     def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
         means = block_means(grey(face)[BROWS_TO_CHIN], self.dim)
-        return unit(means - means.mean())
+        return unit(means - means.mean() if self.centred else means)
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,6 @@ def make_feature(settings: ChannelSettings) -> Feature:
         case "geometry", _:
             return Geometry()
         case "downsample", _:
-            return DownsampledFace(dim)
+            return DownsampledFace(dim, centred=not settings.sparse_error)
         case _:
             return RandomFace(dim)

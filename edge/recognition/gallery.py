@@ -8,11 +8,12 @@ import numpy as np
 from edge.features.feature import Vector
 from edge.features.occlusion import View
 from edge.recognition.channel import Channel
-from edge.recognition.profile import USUAL_SAMPLES, Description, Profile
+from edge.recognition.profile import Description, Profile
 from edge.sparse import Dictionary, class_residuals, concentration_index, fuse_residuals
 from edge.sparse.lars import Floats, Indices
 
 _CODE_SHARE = 0.35
+_USUAL_SAMPLES = 5  # for each person, where the thresholds were set
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Evidence:
 
     explained: Floats  # 1 - the fused class residual: how much of the face that person's atoms account for
     closeness: Floats  # 1 - the fused distance to that person's mean
+    distances: Floats  # to that person's mean, in the main channel
     concentration: float  # SCI, in the main channel
 
     @property
@@ -54,7 +56,7 @@ class _ChannelIndex:
         squared_means = np.einsum("ij,ij->i", self._means, self._means)
         variance = np.bincount(labels, np.einsum("ij,ij->i", vectors, vectors)) / counts - squared_means
         # The mean of many samples is nearer to everybody. This puts back the noise that averaging removed.
-        self._squared_means = squared_means + variance * np.maximum(1 / USUAL_SAMPLES - 1 / counts, 0)
+        self._squared_means = squared_means + variance * np.maximum(1 / _USUAL_SAMPLES - 1 / counts, 0)
 
     def sparse_code(self, y: Vector, classes: int, excluded: Indices | None) -> tuple[Floats, float]:
         """The class residuals, and SCI."""
@@ -106,15 +108,17 @@ class Gallery:
         indexes, people = self._views[view], len(self.people)
         classes = max(people, *(int(index.labels[-1]) + 1 for index in indexes)) + 1  # the last has no atoms
         excluded = np.flatnonzero(self.labels == without) if without is not None else None
-        residuals, concentrations, closeness = [], [], np.ones(people)
+        residuals, concentrations = [], []
         for index in indexes:
             channel, vector = index.channel, description[index.channel]
             classify = index.nearest_atoms if self._nearest else index.sparse_code
             by_class, concentration = classify(channel.as_atoms(vector), classes, excluded)
             residuals.append(by_class)
             concentrations.append(concentration)
-            closeness -= channel.weight * index.distances(vector)
-        fused = fuse_residuals(residuals, [index.channel.weight for index in indexes])
+        weights = [index.channel.weight for index in indexes]
+        fused = fuse_residuals(residuals, weights)
+        distances = np.array([index.distances(description[index.channel]) for index in indexes])
         if without is not None:
-            closeness[without] = -np.inf
-        return Evidence(1 - fused[:people] / max(fused[-1], 1e-12), closeness, concentrations[0])
+            distances[:, without] = np.inf
+        closeness = 1 - np.average(distances, axis=0, weights=weights)
+        return Evidence(1 - fused[:people] / max(fused[-1], 1e-12), closeness, distances[0], concentrations[0])

@@ -5,24 +5,31 @@ import math
 import numpy as np
 
 from edge.features.feature import Vector
-from edge.recognition.profile import USUAL_SAMPLES, Calibration
+from edge.recognition.profile import Calibration
 
 MAX_SAMPLES = 12
+_LONE_SHARE = 0.4  # of a squared distance, put down to a lone sample's own oddity
 _NEAR_COPY = 0.06  # distance in the main channel, in which strangers are about 1.4 apart
 
 
-def misfits(stored: Vector, new: Vector, calibration: Calibration) -> set[int]:
+def misfits(stored: Vector, new: Vector, limit: float) -> set[int]:
     """The new faces that show somebody else than the stored ones do or, with none stored, than most do."""
     if len(stored):
-        return {row for row, vector in enumerate(new) if _remoteness(vector, stored, calibration) > 1}
-    kept = list(range(len(new)))
-    while len(kept) > 1:
-        remoteness = [_remoteness(new[row], new[[r for r in kept if r != row]], calibration) for row in kept]
-        if max(remoteness) <= 1:
-            break
-        del kept[int(np.argmax(remoteness))]
-    has_majority = 2 * len(kept) > len(new)
-    return set(range(len(new))) - set(kept if has_majority else ())
+        return {row for row, vector in enumerate(new) if remoteness(vector, stored) > limit}
+    if len(new) < 2:
+        return set()
+    # The bare majority around the most central face stands for the person, if it agrees with itself.
+    distances = _squared_distances(new)
+    core = np.argsort(distances[np.sort(distances)[:, len(new) // 2].argmin()])[: len(new) // 2 + 1]
+    odd = {row for row, vector in enumerate(new) if remoteness(vector, new[core[core != row]]) > limit}
+    return set(range(len(new))) if 2 * len(odd) >= len(new) else odd
+
+
+def remoteness(vector: Vector, samples: Vector) -> float:
+    """The distance to the samples' mean, less the part that comes of that mean's own uncertainty."""
+    squared = float(np.sum((vector - samples.mean(axis=0)) ** 2))
+    uncertainty = samples.var(axis=0, ddof=1).sum() / len(samples) if len(samples) > 1 else _LONE_SHARE * squared
+    return math.sqrt(max(squared - uncertainty, 0))
 
 
 def double_of(vector: Vector, means: Vector, calibration: Calibration) -> int | None:
@@ -38,8 +45,7 @@ def is_near_copy(vector: Vector, others: Vector) -> bool:
 def most_varied(vectors: Vector, limit: int) -> list[int]:
     """Rows to keep. Of the two most alike, the older (earlier) goes, until few enough are left."""
     kept = np.ones(len(vectors), bool)
-    squared = np.einsum("ij,ij->i", vectors, vectors)
-    distances = squared[:, None] + squared - 2 * vectors @ vectors.T
+    distances = _squared_distances(vectors)
     np.fill_diagonal(distances, np.inf)
     for _ in range(len(vectors) - limit):
         older = min(np.unravel_index(distances.argmin(), distances.shape))
@@ -48,8 +54,6 @@ def most_varied(vectors: Vector, limit: int) -> list[int]:
     return list(map(int, np.flatnonzero(kept)))
 
 
-def _remoteness(vector: Vector, others: Vector, calibration: Calibration) -> float:
-    """Above 1 if the face is surely not the others'."""
-    # The mean of few samples is itself noisy, and so further from the person's other faces.
-    allowance = math.sqrt((1 + 1 / len(others)) / (1 + 1 / USUAL_SAMPLES))
-    return float(np.linalg.norm(vector - others.mean(axis=0))) / (allowance * calibration.surely_different)
+def _squared_distances(vectors: Vector) -> Vector:
+    squared = np.einsum("ij,ij->i", vectors, vectors)
+    return np.asarray(squared[:, None] + squared - 2 * vectors @ vectors.T, np.float32)

@@ -14,7 +14,6 @@ from edge.recognition.channel import Channel, make_feature, shipped_space
 from edge.recognition.settings import LEVELS, ChannelSettings, Security
 from edge.vision.face import AlignedFace
 
-USUAL_SAMPLES = 5  # for each person, where the thresholds were set
 THRESHOLDS_PATH = Path(__file__).with_name("thresholds.json")
 
 Description = dict[Channel, Vector]  # of one face, or with one row for each of many
@@ -28,8 +27,8 @@ class Calibration:
     people: int  # the largest gallery for which they hold as they are
     tenfold: float  # the rise that admits ten times fewer strangers
     surely_same: float = 0.0  # no stranger came this near to the mean of a member's samples
-    surely_different: float = 1e9  # hardly any photo of a member is this far from it
-    within_visit: float = 1e9  # nor two photos from one sitting this far apart
+    surely_different: float = 1e9  # few photos of a member are this remote from their other ones
+    within_visit: float = 1e9  # hardly any two photos from one sitting are this far apart
 
     def threshold(self, view: View, people: int, security: Security) -> float:
         """Each further person is a further chance for a stranger to resemble somebody."""

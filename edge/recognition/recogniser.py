@@ -106,11 +106,15 @@ class Recogniser:
         evidence = self.gallery.weigh(probe.description(view, thorough), view, without)
         strength, best = evidence.strength, evidence.candidate
         match = Match(self.gallery.people[best], self._margin(strength[best], view), view, None, evidence)
-        if match.margin < 0:
-            return match
+        return match.refused("ambiguous") if match.margin >= 0 and not self._is_clear(evidence) else match
+
+    def _is_clear(self, evidence: Evidence) -> bool:
+        strength, best = evidence.strength, evidence.candidate
         lead = strength[best] - np.delete(strength, best).max(initial=-np.inf)
-        is_clear = lead >= _MIN_LEAD * self.calibration.tenfold and evidence.concentration >= _MIN_CONCENTRATION
-        return match if is_clear else match.refused("ambiguous")
+        # The code may give all the weight to one of two twins, so the other's distance is checked as well.
+        has_double = (np.delete(evidence.distances, best) < self.calibration.surely_same).any()
+        is_concentrated = evidence.concentration >= _MIN_CONCENTRATION
+        return bool(lead >= _MIN_LEAD * self.calibration.tenfold and is_concentrated and not has_double)
 
     def _margin(self, strength: float, view: View) -> float:
         return float((strength - self.thresholds[view]) / self.calibration.tenfold)

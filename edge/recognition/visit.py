@@ -10,6 +10,7 @@ import numpy as np
 
 from edge.features.feature import Vector
 from edge.recognition.recogniser import Match, score_of
+from edge.vision.quality import Flaw
 
 _LOOKS_TO_AGREE, _WINDOW = 2, 3
 _EAGER_LOOKS = 3  # taken on consecutive frames; after them, frames so close together would add nothing
@@ -19,6 +20,7 @@ _CLEARLY_A_STRANGER = -2.0  # margin
 _STRANGER_WAIT_S, _DOUBT_WAIT_S, _POOR_VIEW_WAIT_S = 2.0, 5.0, 15.0
 _GLIMPSE_S = 0.5  # an unusable face seen for less is taken for noise
 _REFERENCE_LOOKS = 8
+_BENEFIT_OF_DOUBT = 0.85  # what is left of it for a clear face that is no longer recognised
 
 
 class Outcome(StrEnum):
@@ -56,21 +58,34 @@ class Visit:
         self._looks, self._best = 0, Match(None, -math.inf)
 
     @property
-    def is_identified(self) -> bool:
-        return self.verdict is not None and self.verdict.outcome is Outcome.IDENTIFIED
+    def person_id(self) -> str | None:
+        return self.verdict.person_id if self.verdict else None
+
+    @property
+    def has_face(self) -> bool:
+        return bool(self._vectors)
 
     def wants_look(self, now: float) -> bool:
         if self.verdict is None and self._looks < _EAGER_LOOKS:
             return True
         return now - self._looked_at >= (_RECHECK_INTERVAL_S if self.verdict else _LOOK_INTERVAL_S) - 1e-6
 
-    def distance_to(self, vector: Vector) -> float | None:
-        return float(np.linalg.norm(vector - np.mean(self._vectors, axis=0))) if self._vectors else None
+    def distance_to(self, look: Look) -> float | None:
+        if look.vector is None or not self._vectors:
+            return None
+        return float(np.linalg.norm(look.vector - np.mean(self._vectors, axis=0)))
 
-    def add_flaw(self, flaw: str) -> None:
-        self._flaws[flaw] += 1
+    def resembles(self, look: Look, limit: float) -> bool | None:
+        """None where there is no telling."""
+        if self.person_id and look.is_good and look.match.person_id != self.person_id:
+            limit *= _BENEFIT_OF_DOUBT
+        distance = self.distance_to(look)
+        return None if distance is None else distance <= limit
 
-    def add_look(self, look: Look, now: float) -> None:
+    def add(self, look: Look | Flaw, now: float) -> None:
+        if isinstance(look, Flaw):
+            self._flaws[look] += 1
+            return
         self._looked_at, self._looks, self.tries = now, self._looks + 1, self.tries + 1
         self._recent.append(look.match)
         self._best = max(self._best, look.match, key=lambda match: match.margin)

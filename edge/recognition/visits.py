@@ -2,12 +2,12 @@
 cross, or take each other's place, do not swap identities."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import count
 
-from edge.features.feature import Vector
 from edge.recognition.visit import Look, Verdict, Visit
+from edge.vision.quality import Flaw
 from edge.vision.tracking import REMEMBERED_S
 
 _TRIES_REMEMBERED_S = 120.0
@@ -20,35 +20,31 @@ class Visits:
         self._numbers = count(1)
         self._open: list[Visit] = []
         self._by_track: dict[int, Visit] = {}
+        self._changed_face: set[int] = set()
         self._turned_away: deque[Visit] = deque(maxlen=_MOST_REMEMBERED)
 
-    def wants_look(self, track: int, now: float) -> bool:
-        return track not in self._by_track or self._by_track[track].wants_look(now)
+    def due(self, visible: Collection[int], now: float) -> list[int]:
+        """The tracks to look at. To place a new face, it takes a look at all the others too."""
+        if any(track not in self._by_track for track in visible):
+            return list(visible)
+        return [track for track in visible if self._by_track[track].wants_look(now)]
 
-    def add_flaw(self, track: int, flaw: str, now: float) -> None:
-        (self._by_track.get(track) or self._begin(track, Visit(next(self._numbers), now))).add_flaw(flaw)
-
-    def add_look(self, track: int, look: Look, now: float, visible: Collection[int]) -> None:
-        visit = self._by_track.get(track)
-        if visit is None or (look.vector is not None and self._is_alike(visit, look.vector) is not True):
-            visit = self._reassign(track, look.vector, now, visible)
-        visit.add_look(look, now)
-
-    def conclude(self, visible: Collection[int], now: float) -> list[Verdict]:
-        """Call after each frame's looks, and with no tracks while there are no frames."""
-        verdicts = []
-        for track in self._by_track.keys() & set(visible):
-            self._by_track[track].seen_at = now
-        for visit in list(self._open):
-            if now - visit.seen_at > REMEMBERED_S:
-                verdict = self._end(visit)
-            elif visit.seen_at == now:
-                verdict = self._judge(visit, now)
-            else:
-                continue
-            if verdict:
-                verdicts.append(verdict)
-        return verdicts
+    def update(self, visible: Collection[int], looks: Mapping[int, Look | Flaw], now: float) -> list[Verdict]:
+        """Call for each frame, and with no tracks while there are no frames."""
+        for track, look in looks.items():
+            visit = self._by_track.get(track)
+            if visit and isinstance(look, Look) and visit.resembles(look, self._within_visit) is False:
+                del self._by_track[track]
+                self._changed_face.add(track)
+        self._changed_face &= set(visible)
+        for track, look in looks.items():
+            if track in self._by_track or len(looks) == len(visible):
+                self._visit_for(track, look, visible, now).add(look, now)
+        present = [self._by_track[track] for track in visible if track in self._by_track]
+        for visit in present:
+            visit.seen_at = now
+        ended = [self._end(visit) for visit in list(self._open) if now - visit.seen_at > REMEMBERED_S]
+        return [verdict for verdict in (*ended, *(self._judge(visit, now) for visit in present)) if verdict]
 
     def end_all(self) -> list[Verdict]:
         return [verdict for visit in list(self._open) if (verdict := self._end(visit))]
@@ -58,57 +54,45 @@ class Visits:
         for visit in self._open:
             visit.forget_matches()
 
-    def _judge(self, visit: Visit, now: float) -> Verdict | None:
-        if visit.verdict is None:
-            visit.verdict = visit.identification() or visit.verdict_by_waiting(now)
-            return visit.verdict
-        named = visit.identification(extra_margin=1)
-        if named is None or named.person_id == visit.verdict.person_id:
-            return None
-        # Somebody alike has stepped in, or this person has just been enrolled. Either is a new visit.
-        visit.number = next(self._numbers)
-        visit.verdict = replace(named, track=visit.number)
-        return visit.verdict
-
-    def _reassign(self, track: int, vector: Vector | None, now: float, visible: Collection[int]) -> Visit:
-        """The visit for a track that is new, has shown no usable face yet, or now shows another."""
-        current = self._by_track.get(track)
-        if vector is None:
-            return self._begin(track, Visit(next(self._numbers), now))
-        is_blank = current is not None and self._is_alike(current, vector) is None
-        elsewhere = [self._by_track.get(other) for other in visible if other != track]
-        # A track that has changed face may have swapped with another, so it may claim that one's visit.
-        free = [visit for visit in self._open if (current and not is_blank) or visit not in elsewhere]
-        alike = [visit for visit in free if self._is_alike(visit, vector)]
-        if alike:
-            if current and is_blank:
-                self._close(current)
-            earlier = min(alike, key=lambda visit: visit.distance_to(vector) or 0)
-            for other, visit in list(self._by_track.items()):
-                if visit is earlier:
-                    del self._by_track[other]
-            self._by_track[track] = earlier
-            return earlier
-        visit = current if current and is_blank else Visit(next(self._numbers), now, tentative=bool(current))
-        recent = (gone for gone in self._turned_away if now - gone.seen_at < _TRIES_REMEMBERED_S)
-        visit.tries += max((gone.tries for gone in recent if self._is_alike(gone, vector)), default=0)
-        return visit if visit is current else self._begin(track, visit)
-
-    def _is_alike(self, visit: Visit, vector: Vector) -> bool | None:
-        distance = visit.distance_to(vector)
-        return None if distance is None else distance <= self._within_visit
-
-    def _begin(self, track: int, visit: Visit) -> Visit:
-        self._open.append(visit)
+    def _visit_for(self, track: int, look: Look | Flaw, visible: Collection[int], now: float) -> Visit:
+        visit = self._by_track.get(track)
+        if visit is None:
+            visit = Visit(next(self._numbers), now, tentative=track in self._changed_face)
+            self._open.append(visit)
+        if isinstance(look, Look) and look.vector is not None and not visit.has_face:
+            # Its first clear look: this may be somebody who was here a moment ago.
+            taken = [self._by_track.get(other) for other in visible]
+            alike = [other for other in self._open if other not in taken and other.resembles(look, self._within_visit)]
+            if alike and visit.verdict is None:
+                self._open.remove(visit)
+                visit = min(alike, key=lambda other: other.distance_to(look) or 0)
+                self._by_track = {other: held for other, held in self._by_track.items() if held is not visit}
+            else:
+                recent = (gone for gone in self._turned_away if now - gone.seen_at < _TRIES_REMEMBERED_S)
+                visit.tries += max(
+                    (gone.tries for gone in recent if gone.resembles(look, self._within_visit)), default=0
+                )
         self._by_track[track] = visit
         return visit
 
-    def _end(self, visit: Visit) -> Verdict | None:
-        self._close(visit)
-        if not visit.is_identified:
-            self._turned_away.append(visit)
-        return None if visit.verdict else visit.verdict_on_leaving()
+    def _judge(self, visit: Visit, now: float) -> Verdict | None:
+        if visit.verdict is None:
+            visit.verdict = visit.identification() or visit.verdict_by_waiting(now)
+        elif (named := visit.identification(extra_margin=1)) and named.person_id != visit.person_id:
+            # Somebody alike has stepped in, or this person has just been enrolled. Either is a new visit.
+            visit.number = next(self._numbers)
+            visit.verdict = replace(named, track=visit.number)
+        else:
+            return None
+        # A member whose look has changed, by a mask or a turn, is still on the visit that was reported.
+        is_repeat = visit.person_id and any(
+            other is not visit and other.person_id == visit.person_id for other in self._open
+        )
+        return None if is_repeat else visit.verdict
 
-    def _close(self, visit: Visit) -> None:
+    def _end(self, visit: Visit) -> Verdict | None:
         self._open.remove(visit)
         self._by_track = {track: other for track, other in self._by_track.items() if other is not visit}
+        if visit.person_id is None:
+            self._turned_away.append(visit)
+        return None if visit.verdict else visit.verdict_on_leaving()

@@ -124,7 +124,7 @@ class _Daemon:
                 self._process(frame, frame.time_s)
                 last_frame_at = frame.time_s
                 continue
-            self._reporter.verdicts(self._lookout.visits.conclude((), time.monotonic()))
+            self._reporter.verdicts(self._lookout.visits.update((), {}, time.monotonic()))
             if feed.fault or time.monotonic() - last_frame_at > camera.stall_s:
                 self._set_camera("lost", EventType.CAMERA_LOST, "no_frames")
 

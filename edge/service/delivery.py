@@ -20,6 +20,7 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 4.0
 _REFUSAL_PAUSE_S = 5.0
 _STATUS_INTERVAL_S = 10.0
 _TICK_S = 0.5
+_GREETING_WAIT_S = 1.2
 _MOST_RECENT = 1000
 
 log = logging.getLogger(__name__)
@@ -47,16 +48,19 @@ class Delivery:
     def __init__(self, events: EventLog, broker: Broker, device: str, status: Callable[[], str]) -> None:
         self._events, self._broker, self._device, self._status = events, broker, device, status
         self._recent: deque[_Recent] = deque(maxlen=_MOST_RECENT)
+        self._known_seq = events.last_seq  # a later one is on disk, but yet to be announced
         self._inbox: queue.SimpleQueue[Notice | None] = queue.SimpleQueue()  # None only wakes the thread
         self._finishing, self._abandoned = threading.Event(), threading.Event()
         self._progress_at = self._status_due = 0.0
         self._complaint: str | None = None
+        self._knows_version_5 = False
         self._thread = threading.Thread(target=self._run, name="delivery", daemon=True)
         self._thread.start()
 
     def announce(self, event: Event) -> None:
         """Call once the event is in the log."""
         self._recent.append(_Recent(event, time.monotonic()))
+        self._known_seq = event.seq
         self._inbox.put(None)
 
     def refresh_status(self) -> None:
@@ -83,7 +87,7 @@ class Delivery:
             started = time.monotonic()
             try:
                 with closing(Connection(self._broker, self._device, version_5, inbox.put)) as connection:
-                    ended = self._serve(connection)
+                    ended = self._serve(connection, version_5)
             except (OSError, RuntimeError, StoreError) as error:
                 ended = Ended(str(error), wrong_version=False)
             if ended is None:
@@ -98,10 +102,12 @@ class Delivery:
             if self._abandoned.wait(pause_s):
                 return
 
-    def _serve(self, connection: Connection) -> Ended | None:
+    def _serve(self, connection: Connection, version_5: bool) -> Ended | None:
         """Until the connection ends, or (None) the daemon does."""
         history, alarms = _Stream("log"), _Stream("alarm")
         accepted, heard_at = False, -math.inf
+        # amqtt answers version 5 with silence. From a broker that has spoken it before, silence is an outage.
+        give_up_at = time.monotonic() + _GREETING_WAIT_S if version_5 and not self._knows_version_5 else math.inf
         while not self._abandoned.is_set():
             finishing = self._finishing.is_set()  # read first: no event is logged after it is set
             notice = None
@@ -114,12 +120,14 @@ class Delivery:
                     accepted, heard_at, self._status_due = True, time.monotonic(), 0.0
                     connection.publish("availability", "online", qos=1, retain=True)
                     log.info("connected to the broker %s:%d", self._broker.host, self._broker.port)
-                    self._complaint = None
+                    self._complaint, self._knows_version_5 = None, version_5
                 case Receipt():
                     for stream in (history, alarms):
                         if notice.message_id in stream.awaited:
                             heard_at = time.monotonic()
                             self._take_receipt(stream, notice)
+            if not accepted and time.monotonic() > give_up_at:
+                return Ended("it does not answer", wrong_version=True)
             if accepted and self._send(connection, history, alarms, heard_at) and finishing:
                 connection.publish("status", self._status(), qos=0, retain=True)
                 break
@@ -131,7 +139,7 @@ class Delivery:
         What is written to a frozen broker arrives when it thaws, looking fresh. So whatever claims to be
         fresh waits for a sign of life, which is at the latest the receipt for its own copy on `log`.
         """
-        now = time.monotonic()
+        now, cleared_seq = time.monotonic(), self._known_seq
         while self._recent and now - self._recent[0].logged_at > FRESH_S:
             self._recent.popleft()
         fresh = self._recent.copy()
@@ -142,24 +150,29 @@ class Delivery:
                 connection.publish("event", recent.event.to_json(), qos=0, expiry_s=expiry_s)
                 recent.announced = True
             else:
-                history.resume_at = 0.0
+                history.resume_at, cleared_seq = 0.0, min(cleared_seq, recent.event.seq - 1)
         if now - heard_at < _TICK_S:
             fresh_ids = {recent.event.id for recent in fresh}
-            self._send_batch(connection, alarms, lambda event: event.to_json(late=event.id not in fresh_ids))
-        self._send_batch(connection, history, Event.to_json)
+            self._send_batch(
+                connection, alarms, cleared_seq, lambda event: event.to_json(late=event.id not in fresh_ids)
+            )
+        self._send_batch(connection, history, self._known_seq, Event.to_json)
         if now >= self._status_due:
             self._status_due = now + _STATUS_INTERVAL_S
             connection.publish("status", self._status(), qos=0, retain=True)
         return not any(stream.awaited or stream.refused for stream in (history, alarms))
 
-    def _send_batch(self, connection: Connection, stream: _Stream, payload: Callable[[Event], str]) -> None:
+    def _send_batch(
+        self, connection: Connection, stream: _Stream, up_to_seq: int, payload: Callable[[Event], str]
+    ) -> None:
         if stream.awaited or time.monotonic() < stream.resume_at:
             return
         size = 1 if stream.refused else _BATCH
         stream.refused = False
         for event in self._events.undelivered(stream.topic, size, alarms_only=stream.topic == "alarm"):
-            stream.awaited.add(connection.publish(stream.topic, payload(event), qos=1))
-            stream.last_seq = event.seq
+            if event.seq <= up_to_seq:
+                stream.awaited.add(connection.publish(stream.topic, payload(event), qos=1))
+                stream.last_seq = event.seq
 
     def _take_receipt(self, stream: _Stream, receipt: Receipt) -> None:
         stream.awaited.remove(receipt.message_id)

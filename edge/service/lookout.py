@@ -7,7 +7,7 @@ from edge.recognition.recogniser import Recogniser
 from edge.recognition.visit import Look, Verdict
 from edge.recognition.visits import Visits
 from edge.vision.landmarker import Landmarker
-from edge.vision.quality import TO_ENROL, TO_RECOGNISE
+from edge.vision.quality import TO_ENROL, TO_RECOGNISE, Flaw
 from edge.vision.sighting import Sighting
 from edge.vision.tracking import Tracker
 
@@ -23,19 +23,15 @@ class Lookout:
             self.visits.gallery_changed()
 
     def see(self, frame: Frame) -> list[Verdict]:
-        now = frame.time_s
-        tracks = self._tracker.update(frame.image, now)
-        visible = [track.id for track in tracks]
-        for track in tracks:
-            if not self.visits.wants_look(track.id, now):
-                continue
-            sighting = Sighting.of(frame.image, track.landmarks)
-            if flaw := sighting.quality.flaw(TO_RECOGNISE):
-                self.visits.add_flaw(track.id, flaw, now)
-                continue
-            probe = Probe(self._recogniser.profile, sighting.face)
-            is_clear = probe.cover.rest is View.WHOLE
-            is_good = is_clear and sighting.quality.flaw(TO_ENROL) is None
-            look = Look(self._recogniser.match(probe), probe.main_vector if is_clear else None, is_good)
-            self.visits.add_look(track.id, look, now, visible)
-        return self.visits.conclude(visible, now)
+        tracks = {track.id: track.landmarks for track in self._tracker.update(frame.image, frame.time_s)}
+        due = self.visits.due(tracks, frame.time_s)
+        looks = {track: self._look_at(Sighting.of(frame.image, tracks[track])) for track in due}
+        return self.visits.update(tracks, looks, frame.time_s)
+
+    def _look_at(self, sighting: Sighting) -> Look | Flaw:
+        if flaw := sighting.quality.flaw(TO_RECOGNISE):
+            return flaw
+        probe = Probe(self._recogniser.profile, sighting.face)
+        is_clear = probe.cover.rest is View.WHOLE
+        is_good = is_clear and sighting.quality.flaw(TO_ENROL) is None
+        return Look(self._recogniser.match(probe), probe.main_vector if is_clear else None, is_good)

@@ -84,7 +84,8 @@ def _from_clip(path: Path, engine: Engine) -> list[Sample]:
     if not samples:
         raise UnusableFileError(faults.most_common(1)[0][0])
     vectors = np.array([sample.description[engine.profile.main_channel] for sample in samples])
-    odd = misfits(vectors[:0], vectors, engine.profile.calibration) if engine.profile.calibration else set()
+    calibration = engine.profile.calibration
+    odd = misfits(vectors[:0], vectors, calibration.surely_different) if calibration else set()
     if len(odd) > _MOST_MISFITS * len(samples):
         raise UnusableFileError("the clip shows more than one person")
     rows = [row for row in range(len(samples)) if row not in odd]

@@ -50,7 +50,7 @@ class Screening:
         reasons: list[str | None] = [None] * len(new)
         if self._calibration is None:
             return reasons
-        for row in misfits(own, new, self._calibration):
+        for row in misfits(own, new, self._calibration.surely_different):
             reasons[row] = f"the face is unlike this person's other photos; {_OVERRIDE}"
         doubles = {}
         for row, vector in enumerate(new):

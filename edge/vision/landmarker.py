@@ -20,6 +20,7 @@ _MESH_MARGIN = 1.5  # the mesh was trained on crops of this many times the face'
 _PADDED_VIEW = 1.8
 _SETTLED = 0.02  # mean movement of the points, in eye distances
 _MOST_REFITS = 4
+_LARGEST_UNTILED, _TILE = 800, 0.57
 
 
 class Landmarker(Protocol):
@@ -34,6 +35,7 @@ class LiteRtLandmarker:
     def __init__(self) -> None:
         self._near, self._far = Detector(models.NEAR_DETECTOR), Detector(models.FAR_DETECTOR)
         self._mesh = Network(models.MESH, mean=0, scale=255)
+        self._searches = 0
 
     def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
         height, width = image.shape[:2]
@@ -41,6 +43,11 @@ class LiteRtLandmarker:
         found = self._search(image, self._far, whole, known)
         if thorough or not (found or known):  # the far detector misses a face that fills the frame
             found += self._search(image, self._near, whole, [*known, *(face.box for face in found)])
+        tiles = _tiles(width, height)
+        self._searches += 1
+        for index, tile in enumerate(tiles):
+            if thorough or index == self._searches % len(tiles):  # in video, one a frame
+                found += self._search(image, self._far, tile, [*known, *(face.box for face in found)])
         if thorough and not found:  # and both can miss a crop that has no margin
             margin = (_PADDED_VIEW - 1) / 2
             padded = Box(-margin * width, -margin * height, _PADDED_VIEW * width, _PADDED_VIEW * height)
@@ -77,6 +84,15 @@ class LiteRtLandmarker:
         crop = Crop.around(complex(*box.centre), side, angle, self._mesh.side)
         points, presence_logit = self._mesh(lift_shadows(crop.cut(image, cv2.BORDER_REPLICATE)))
         return Landmarks(crop.to_image(points.reshape(MESH_POINTS, 3))) if presence_logit.item() > 0 else None
+
+
+def _tiles(width: int, height: int) -> list[Box]:
+    """Overlapping squares, for an image so large that a usable face can be too small to detect in the whole."""
+    if max(width, height) <= _LARGEST_UNTILED:
+        return []
+    side = _TILE * max(width, height)
+    lefts, tops = ([0, length - side] if length > side else [(length - side) / 2] for length in (width, height))
+    return [Box(left, top, side, side) for top in tops for left in lefts]
 
 
 def is_new(box: Box, taken: Sequence[Box]) -> bool:

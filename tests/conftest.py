@@ -1,0 +1,124 @@
+import importlib.metadata
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import platformdirs
+import pytest
+
+from edge.cli.main import main
+from edge.service.config import Config
+from edge.service.engine import Engine
+from edge.service.sample_faces import sample_faces
+from edge.service.state import State, create_state
+from edge.vision import models
+from edge.vision.fetch import fetch
+from tests.brokers import MOSQUITTO, EmbeddedBroker, Mosquitto, require_tool
+
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_sessionstart(session):
+    """Before any worker starts, so that each download happens once."""
+    os.environ["LASSOGATE_MODELS"] = str(platformdirs.user_cache_path("lassogate") / "test-models")
+    if not hasattr(session.config, "workerinput"):
+        fetch(models.LANDMARK_MODELS, None, print)
+        # Importing this package fails; it is only a carrier for the same file that the author publishes.
+        files = importlib.metadata.files("face-recognition-models")
+        weights = next(file for file in files if file.name == models.DLIB_WEIGHTS)
+        fetch([models.LEARNED], Path(weights.locate()).parent, print)
+        sample_faces()
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("LASSOGATE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the research data sets; see docs/development.md")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def orl():
+    """The photos of each ORL subject who has at least eight."""
+    return [photos for photos in sample_faces().values() if len(photos) >= 8]
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Engine.load(Config())
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    def assert_one_line(self, status, cause):
+        assert (self.status, self.out, self.err.count("\n")) == (status, "", 1), self
+        assert cause in self.err
+
+
+@pytest.fixture
+def lassogate(monkeypatch, capfd):
+    def run(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["lassogate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Outcome(ended.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def state(tmp_path, monkeypatch):
+    """A new state folder, which commands use by default."""
+    folder = tmp_path / "state"
+    create_state(folder, "fused")
+    (folder / "config.toml").write_text('device = "door"\n')
+    monkeypatch.setattr("edge.service.daemon.resident_mb", lambda: 0)  # in this process, it would be pytest's
+    monkeypatch.setenv("LASSOGATE_STATE", str(folder))
+    return State(folder)
+
+
+@pytest.fixture
+def own_models(tmp_path, monkeypatch):
+    """A copy of the models, to damage."""
+    folder = shutil.copytree(models.folder(), tmp_path / "models", ignore=shutil.ignore_patterns("sample-faces"))
+    monkeypatch.setenv("LASSOGATE_MODELS", str(folder))
+    return folder
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """Not yet started."""
+    require_tool(MOSQUITTO, "Mosquitto")
+    broker = Mosquitto(tmp_path / "mosquitto")
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def broker(request):
+    """Mosquitto, or the embedded broker where that is absent. Not yet started."""
+    if MOSQUITTO or os.environ.get("LASSOGATE_REQUIRE_TOOLS"):
+        yield request.getfixturevalue("mosquitto")
+    else:
+        embedded = EmbeddedBroker()
+        yield embedded
+        embedded.stop()

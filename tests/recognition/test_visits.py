@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from edge.recognition.recogniser import Match
+from edge.recognition.visit import Look, Outcome
+from edge.recognition.visits import Visits
+
+FACES = np.eye(4, dtype=np.float32)
+
+
+def play(looks, visits=None, start=0.0):
+    """One track, five frames a second. Each look is (candidate, margin)."""
+    visits, verdicts = visits or Visits(within_visit=1), []
+    for number, (candidate, margin) in enumerate(looks):
+        now = start + number / 5
+        verdicts += visits.update([1], {1: Look(Match(candidate, margin), FACES[0], is_good=True)}, now)
+    return [verdict.person_id or verdict.outcome for verdict in verdicts + visits.update([], {}, now + 3)]
+
+
+@pytest.mark.parametrize(
+    ("looks", "expected"),
+    [
+        ([("A", 0.1), ("A", 0.1)], "A"),
+        ([("A", -3), ("A", 2), ("A", -3)] * 9, Outcome.UNKNOWN),
+        ([("A", 2), ("B", 2)] * 9, Outcome.UNKNOWN),
+        ([("A", -0.01)] * 99, Outcome.UNKNOWN),
+        ([("A", -1)] * 20 + [("A", 0.5)] * 2, Outcome.UNKNOWN),
+        ([("A", -1)] * 20 + [("A", 1.5)] * 2, "A"),
+        ([("A", 0.5)], Outcome.UNASSESSED),
+        ([("A", 3)], "A"),
+    ],
+    ids=[
+        "two agree",
+        "lone peaks",
+        "disagree",
+        "many near misses",
+        "late luck",
+        "late but sure",
+        "glimpse",
+        "sure glimpse",
+    ],
+)
+def test_a_visit_earns_one_verdict(looks, expected):
+    assert play(looks) == [expected]
+
+
+def test_stepping_away_and_back_does_not_reset_the_tries():
+    visits = Visits(within_visit=1)
+    play([("A", -1)] * 20, visits)
+    assert play([("A", 0.3)] * 2, visits, start=20) == [Outcome.UNKNOWN]
+    assert play([("A", 0.3)] * 2, visits, start=500) == ["A"]
+
+
+def test_lingering_does_not_multiply_a_strangers_chance():
+    """Each look passes one time in 30, independently: the worst case. Ten seconds hold 50 of them."""
+    rng = np.random.default_rng(0)
+    margins = rng.exponential(1 / np.log(10), (300, 50)) - np.log10(30)
+    assert np.mean((margins > 0).any(axis=1)) > 0.7
+    assert np.mean(["A" in play([("A", margin) for margin in visit]) for visit in margins]) < 1 / 30
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_however_tracks_jump_between_faces_no_visit_mixes_people(seed):
+    rng, visits, verdicts = np.random.default_rng(seed), Visits(within_visit=1), []
+    matches = [Match("A", 3), Match("B", 3), Match("A", -5), Match("B", -5)]
+    faces = rng.permutation(4)
+    for frame in range(100):
+        if frame % 10 == 0:
+            faces = rng.permutation(4)
+        due = visits.due(range(4), frame / 5)
+        looks = {track: Look(matches[faces[track]], FACES[faces[track]], is_good=True) for track in due}
+        verdicts += visits.update(range(4), looks, frame / 5)
+    assert sorted(verdict.person_id or "-" for verdict in verdicts + visits.end_all()) == ["-", "-", "A", "B"]

@@ -1,0 +1,57 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from edge.service.config import Config, load_config
+from edge.service.state import create_state
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[memory]\nlimit_md = 300", "unknown key `limit_md` in `memory`; did you mean `limit_mb`?"),
+        ("[camra]", "did you mean `camera`?"),
+        ("[camera]\ndevice = 'door'", "another table"),
+        ("[door]\nfactors = 'face'", "unknown key `door`"),
+        ("[camera]\nfps = 'fast'", "camera.fps"),
+        ("[camera]\nfps = nan", "camera.fps"),
+        ("[recognition]\nprofile = 'best'", "recognition.profile"),
+        ("[[recognition.channels]]\nfeature = 'learned'\ndim = 64", "`dim` does not apply"),
+        ("device = 'a/#'", "part of each topic"),
+        ("device = door", "line 1"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("#" * 2**21, "larger than 1 MB"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_mistake_is_one_line_that_names_it(lassogate, state, text, cause):
+    (state.folder / "config.toml").write_text(text)
+    lassogate("people", "list").assert_one_line(2, cause)
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    (tmp_path / "config.toml").write_bytes(b'\xef\xbb\xbfdevice = "x"\r\n[mqtt]\r\npassword_file = "pw"\r\n')
+    config = load_config(tmp_path / "config.toml")
+    assert (config.device, config.mqtt.password_file) == ("x", str(tmp_path / "pw"))
+
+
+def test_the_templates_commented_settings_are_the_defaults(tmp_path):
+    path = create_state(tmp_path, "fused")
+    path.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text()))
+    config = load_config(path)
+    assert (config.camera, config.recognition, config.memory) == (
+        Config().camera,
+        Config().recognition,
+        Config().memory,
+    )
+
+
+def test_every_documented_example_loads(tmp_path):
+    examples = [block for page in DOCS.glob("*.md") for block in re.findall(r"(?s)```toml\n(.*?)```", page.read_text())]
+    assert len(examples) >= 3
+    for example in examples:
+        (tmp_path / "config.toml").write_text(example)
+        assert load_config(tmp_path / "config.toml") != Config()

@@ -16,6 +16,7 @@ MAX_FRAME_MEGAPIXELS = 36  # above 8K
 _TOO_LARGE = f"its frames have more than {MAX_FRAME_MEGAPIXELS} megapixels"
 _OPEN_TIMEOUT_MS = 10_000
 _UNSTATED_FPS = 25.0
+_ONE_THREAD = (cv2.CAP_PROP_N_THREADS, 1)  # each further decoding thread holds back a frame, and its memory
 
 # Their own messages repeat a stream's URL, password and all, and complain of every damaged packet.
 os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
@@ -46,7 +47,7 @@ class OpenCvCamera:
         options = [
             *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_TIMEOUT_MS),
             *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(stall_s * 1000)),
-            *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds back a frame
+            *_ONE_THREAD,
         ]
         # Only the host is ever shown: passwords also turn up in paths and queries.
         host = urlsplit(f"//{url.partition('://')[2].rpartition('@')[2]}").netloc
@@ -69,7 +70,7 @@ class VideoFile:
         except OSError as error:
             raise UnusableFileError(f"cannot read the file: {error.strerror}") from error
         # As bytes, since OpenCV crashes on a name that is not UTF-8.
-        self._capture = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+        self._capture = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG, _ONE_THREAD)  # type: ignore[call-overload]
         if _is_too_large(self._capture):
             raise UnusableFileError(_TOO_LARGE)
         self._first = _next_image(self._capture)

@@ -21,13 +21,13 @@ from edge.service.delivery import Delivery
 from edge.service.engine import Engine
 from edge.service.health import Health
 from edge.service.lookout import Lookout
-from edge.service.memory import resident_mb
+from edge.service.memory import release_start_up_pages, resident_mb
 from edge.service.reporter import Reporter
 from edge.service.roster import Roster
 from edge.service.roster_watch import RosterWatch
 from edge.service.sources import open_source
 from edge.service.state import State
-from edge.sparse import Dictionary
+from edge.sparse.warm_up import warm_up
 
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _FRAME_WAIT_S = 0.2
@@ -61,7 +61,9 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event) -> Non
         if isinstance(source, LiveFeed):
             cleanup.callback(source.close)
         roster.refresh_vectors(supervisor.starting_through)
-        Dictionary(np.eye(2, dtype=np.float32)).solve([1, 0])  # numba compiles now, not at the first visitor
+        release_start_up_pages()
+        warm_up()
+        release_start_up_pages()
         watch = RosterWatch(roster, state.people)
         cleanup.callback(watch.close)
         if not watch.recogniser.is_calibrated:

@@ -1,5 +1,7 @@
 """The memory budget. Stock Pi OS ignores systemd's `MemoryMax`, so the program keeps to it by itself."""
 
+import ctypes
+import mmap
 from dataclasses import dataclass
 
 import psutil
@@ -9,7 +11,7 @@ from edge.features.learned import Learned
 from edge.recognition.profile import Profile
 
 # The daemon with nobody enrolled, as `tools/benchmark.py` measures it, with room for 720p frames.
-_RUNTIME_MB, _LEARNED_MB = 235, 50
+_RUNTIME_MB, _LEARNED_MB = 220, 35
 _MOST_CACHE_MB = 16
 # While the roster changes, the old gallery is in use as the new one is built from a third copy.
 _COPIES = 4
@@ -18,6 +20,17 @@ _BOOKKEEPING_BYTES = 500
 
 def resident_mb() -> float:
     return float(psutil.Process().memory_info().rss / 2**20)
+
+
+def release_start_up_pages() -> None:
+    """Unmap the clean pages of LLVM's library and of the models: 90 MB that only loading reads. Any that is
+    needed again comes back from its file."""
+    advise = ctypes.CDLL(None).madvise
+    for region in psutil.Process().memory_maps(grouped=False):
+        is_clean = "w" not in region.perms and not (region.anonymous or region.swap)
+        if is_clean and region.path.endswith(("libllvmlite.so", ".tflite")):
+            start, end = (int(address, 16) for address in region.addr.split("-"))
+            advise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Which model files there are, where they are kept, and whether they are sound."""
 
 import hashlib
+import mmap
 import os
 from pathlib import Path
 
@@ -39,15 +40,20 @@ def sealed(content: bytes) -> bytes:
     return content + hashlib.sha256(content).digest()
 
 
-def is_sound(name: str, content: bytes) -> bool:
-    if name == LEARNED:
-        return hashlib.sha256(memoryview(content)[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
-    return hashlib.sha256(content).hexdigest() == SHA256[name]
+def is_sound(name: str, content: bytes | mmap.mmap) -> bool:
+    with memoryview(content) as view:
+        if name == LEARNED:
+            return hashlib.sha256(view[:-_DIGEST_BYTES]).digest() == view[-_DIGEST_BYTES:]
+        return hashlib.sha256(view).hexdigest() == SHA256[name]
 
 
 def is_ready(name: str) -> bool:
     path = folder() / name
-    return path.is_file() and is_sound(name, path.read_bytes())
+    if not path.is_file() or path.stat().st_size == 0:
+        return False
+    # Mapped, not read: the allocator would keep a buffer of this size for good.
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return is_sound(name, content)
 
 
 def checked_path(name: str) -> Path:

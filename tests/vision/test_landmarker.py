@@ -11,7 +11,7 @@ from tests.scenes import portrait, scene
 
 def test_near_and_far_faces_are_found_in_one_frame(engine, orl):
     # At 3 m, a 720p camera with a 62-degree view puts the eyes 22 pixels apart.
-    placed = [(orl[0][0], 60, 200, 3.5), (orl[1][0], 600, 250, 1.5), (orl[2][0], 1000, 300, 0.65)]
+    placed = [(orl[0][0], 60, 200, 3.5), (orl[1][0], 600, 250, 1.5), (orl[3][0], 1000, 300, 0.65)]
     image = scene(*placed, size=(1280, 720))
     tracker = Tracker(engine.landmarker)
     tracker.update(image, 0)

@@ -17,6 +17,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.features.occlusion import View
+from edge.recognition.hygiene import remoteness
 from edge.recognition.profile import THRESHOLDS_PATH, Calibration, Description
 from edge.recognition.rates import threshold_at
 from edge.recognition.recogniser import Match, Recogniser
@@ -35,7 +36,7 @@ CHOICES: dict[str, tuple[ChannelSettings, ...]] = {
 LENIENCY = {"fused": 1, "classic": 3, "random": 3}  # on the targets for strangers
 SAFETY_TENFOLDS = 0.15
 PEOPLE = 100  # the thresholds are taken to hold up to this many; LFW has 79
-SAME_PERSON_SHARE, SAME_VISIT_SHARE = 0.998, 0.99
+SAME_PERSON_SHARE = 0.99
 
 
 class Bench:
@@ -67,24 +68,29 @@ class Bench:
         seen = self.seen[path]
         return recogniser.match(*seen) if seen else None
 
-    def distances(self, rows: list[Row]) -> tuple[list[float], list[float]]:
-        """Of members' probes to their own mean, and of strangers to the nearest mean."""
-        own, strange, main = [], [], self.profile.main_channel
+    def nearest_stranger(self, rows: list[Row]) -> float:
+        """The least distance from any stranger to the mean of any member."""
+        nearest, main = math.inf, self.profile.main_channel
         for draw in (draw for row in rows if not row.covered for draw in row.draws):
-            samples = {person: faces for person, faces in self.samples(draw).items() if faces}
-            means = np.array([np.mean([face[main] for face in faces], axis=0) for faces in samples.values()])
-            for person, path in draw.probes + draw.strangers:
+            samples = [faces for faces in self.samples(draw).values() if faces]
+            means = np.array([np.mean([face[main] for face in faces], axis=0) for faces in samples])
+            for _, path in draw.strangers:
                 if (seen := self.seen[path]) and not seen[1]:
-                    to_each = np.linalg.norm(means - seen[0].main_vector, axis=1)
-                    if person not in samples:
-                        strange.append(float(to_each.min()))
-                    elif draw is rows[0].draws[0]:  # everyday photos, which differ the most
-                        own.append(float(to_each[list(samples).index(person)]))
-        return own, strange
+                    nearest = min(nearest, float(np.linalg.norm(means - seen[0].main_vector, axis=1).min()))
+        return nearest
 
-    def sitting_distances(self, rows: list[Row]) -> list[float]:
+    def remoteness_limit(self, draw: Protocol, count: int) -> float:
+        """Within which nearly every probe is from the first `count` of its own person's samples."""
+        samples, main = self.samples(draw), self.profile.main_channel
+        own = [
+            remoteness(seen[0].main_vector, np.array([face[main] for face in samples[person][:count]]))
+            for person, path in draw.probes
+            if (seen := self.seen[path]) and not seen[1]
+        ]
+        return float(np.quantile(own, SAME_PERSON_SHARE))
+
+    def sitting_distances(self, orl: Protocol) -> list[float]:
         """Between ORL's photos of one person, which differ in pose and expression, as a visit's frames do."""
-        (orl,) = next(row for row in rows if row.name == "ORL").draws
         photos = orl.probes + orl.strangers
         faces = [(person, seen[0].main_vector) for person, path in photos if (seen := self.seen[path])]
         return [float(np.linalg.norm(a - b)) for (one, a), (other, b) in combinations(faces, 2) if one == other]
@@ -97,14 +103,15 @@ def strengths(matches: list[Match | None], view: View) -> np.typing.NDArray[np.f
 
 
 def calibrate(bench: Bench, rows: list[Row], leniency: float) -> Calibration:
-    own, strange = bench.distances(rows)
+    lfw, orl = rows[0].draws[0], next(row for row in rows if row.name == "ORL").draws[0]
     calibration = Calibration(
         thresholds=dict.fromkeys(bench.profile.views, 0.9),
         people=PEOPLE,
         tenfold=0.05,
-        surely_same=min(strange),
-        surely_different=float(np.quantile(own, SAME_PERSON_SHARE)),
-        within_visit=float(np.quantile(bench.sitting_distances(rows), SAME_VISIT_SHARE)),
+        surely_same=bench.nearest_stranger(rows),
+        # Everyday photos differ the most; but a few near copies are the poorest guide to a person's range.
+        surely_different=max(bench.remoteness_limit(lfw, 5), bench.remoteness_limit(orl, 2)),
+        within_visit=float(np.quantile(bench.sitting_distances(orl), SAME_PERSON_SHARE)),
     )
     for _ in range(2):  # which faces get a thorough look depends on the threshold
         bench.profile.calibration = calibration

@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -24,8 +25,8 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 class OpenCvCamera:
-    def __init__(self, capture: cv2.VideoCapture, label: str) -> None:
-        self._capture, self._label = capture, label
+    def __init__(self, capture: cv2.VideoCapture, label: str, stall_s: float = math.inf) -> None:
+        self._capture, self._label, self._stall_s = capture, label, stall_s
         if not capture.isOpened():
             raise CameraError(f"cannot open the camera {label}; check that it is there, and not in use")
         if _is_too_large(capture):
@@ -51,11 +52,13 @@ class OpenCvCamera:
         ]
         # Only the host is ever shown: passwords also turn up in paths and queries.
         host = urlsplit(f"//{url.partition('://')[2].rpartition('@')[2]}").netloc
-        return cls(cv2.VideoCapture(url, cv2.CAP_FFMPEG, options), f"at {host}")
+        return cls(cv2.VideoCapture(url, cv2.CAP_FFMPEG, options), f"at {host}", stall_s)
 
     def read(self) -> Pixels:
+        asked_at = time.monotonic()
         image = _next_image(self._capture)
-        if image is None:
+        # When a read times out, the decoder hands over what it still held from before the stall.
+        if image is None or time.monotonic() - asked_at >= self._stall_s:
             raise CameraError(f"the camera {self._label} stopped sending frames")
         return image
 

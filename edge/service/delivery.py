@@ -71,7 +71,7 @@ class Delivery:
         """Deliver what is left, unless the broker takes nothing for `patience_s`."""
         self._progress_at = started = time.monotonic()
         self._finishing.set()
-        self.refresh_status()
+        self._inbox.put(None)
         while self._thread.is_alive() and time.monotonic() < min(self._progress_at + patience_s, started + longest_s):
             self._thread.join(0.05)
         self._abandoned.set()

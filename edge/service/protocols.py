@@ -71,11 +71,12 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
         for delimiter in ",;\t":  # spreadsheets choose by their locale
             rows = enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), start=1)
             filled = [(line, [cell.strip() for cell in row]) for line, row in rows if any(map(str.strip, row))]
-            header = [cell.lower() for cell in filled[0][1]] if filled else []
-            if all(header.count(column) == 1 for column in _COLUMNS):
-                return [(line, dict(zip(header, row, strict=False))) for line, row in filled[1:]]
+            for index, (_, cells) in enumerate(filled):  # a title may come before the header
+                header = [cell.lower() for cell in cells]
+                if all(header.count(column) == 1 for column in _COLUMNS):
+                    return [(line, dict(zip(header, row, strict=False))) for line, row in filled[index + 1 :]]
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
     except csv.Error as error:
         raise UsageError(f"{path} is not valid CSV: {error}") from error
-    raise UsageError(f"{path}: the first row must name the columns role, person and path, once each")
+    raise UsageError(f"{path}: no row names the columns role, person and path, once each")

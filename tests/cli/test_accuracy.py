@@ -60,7 +60,7 @@ def test_a_protocol_counts_a_faceless_probe_as_a_miss_and_reports(lassogate, pro
 
 
 def test_a_protocol_from_a_spreadsheet_reads_the_same(lassogate, protocol, tmp_path):
-    rows = [(role.upper(), f" {person} ", path, "") for role, person, path in protocol] + [("",) * 4]
+    rows = [("Trial",)] + [(role.upper(), f" {person} ", path, "") for role, person, path in protocol] + [("",) * 4]
     assert lassogate("evaluate", written(rows, tmp_path / "p.csv", ";", "utf-8-sig"), "--json").json["rank1"] == 0.9
 
 

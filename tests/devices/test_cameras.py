@@ -105,6 +105,16 @@ def test_a_stream_gives_rgb_and_its_errors_hold_no_secret():
     assert "secret" not in str(raised.value)
 
 
+def test_a_frame_that_a_timeout_flushes_out_is_not_taken_for_new():
+    def read():
+        time.sleep(0.06)
+        return True, RED.copy()
+
+    capture = types.SimpleNamespace(isOpened=lambda: True, get=lambda _: 64, read=read)
+    with pytest.raises(CameraError, match="stopped sending"):
+        OpenCvCamera(capture, "at the door", stall_s=0.05).read()
+
+
 def test_a_video_keeps_its_own_clock(tmp_path):
     writer = cv2.VideoWriter(str(tmp_path / "red.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 8, (64, 48))
     for _ in range(4):

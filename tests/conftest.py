@@ -6,12 +6,14 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 import platformdirs
 import pytest
 
-from edge.cli.main import main
+from edge.cli.main import configure_libraries, main
+
+configure_libraries()
+
+# ruff: noqa: E402
 from edge.service.config import Config
 from edge.service.engine import Engine
 from edge.service.sample_faces import sample_faces

@@ -28,9 +28,16 @@ for command in (
     lassogate.add_command(command)
 
 
-def main() -> None:
+def configure_libraries() -> None:
+    """They read these as they load."""
     # The matrices are small: more threads would only spin, and cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # These two would repeat a stream's URL, password and all, and complain of every damaged packet.
+    os.environ.update(OPENCV_LOG_LEVEL="SILENT", OPENCV_FFMPEG_LOGLEVEL="-8")
+
+
+def main() -> None:
+    configure_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     try:

@@ -1,7 +1,6 @@
 """V4L2 devices, network streams and video files, through OpenCV."""
 
 import math
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,10 +17,6 @@ _TOO_LARGE = f"its frames have more than {MAX_FRAME_MEGAPIXELS} megapixels"
 _OPEN_TIMEOUT_MS = 10_000
 _UNSTATED_FPS = 25.0
 _ONE_THREAD = (cv2.CAP_PROP_N_THREADS, 1)  # each further decoding thread holds back a frame, and its memory
-
-# Their own messages repeat a stream's URL, password and all, and complain of every damaged packet.
-os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 class OpenCvCamera:
@@ -69,11 +64,11 @@ class OpenCvCamera:
 class VideoFile:
     def __init__(self, path: Path, fps: float | None = None) -> None:
         try:
-            path.open("rb").close()
+            with path.open("rb") as file:
+                # Not by name: OpenCV crashes on one that is not UTF-8, and reads patterns and URLs into others.
+                self._capture = cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG, _ONE_THREAD)
         except OSError as error:
             raise UnusableFileError(f"cannot read the file: {error.strerror}") from error
-        # As bytes, since OpenCV crashes on a name that is not UTF-8.
-        self._capture = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG, _ONE_THREAD)  # type: ignore[call-overload]
         if _is_too_large(self._capture):
             raise UnusableFileError(_TOO_LARGE)
         self._first = _next_image(self._capture)

@@ -98,6 +98,7 @@ class Visit:
         """For when the gallery has changed."""
         self._recent.clear()
         self.tries, self._best = 0, Match(None, -math.inf)
+        self._looked_at, self._good_since = -math.inf, math.inf
 
     def identification(self, looks_needed: int = _LOOKS_TO_AGREE, extra_margin: float = 0.0) -> Verdict | None:
         """Who the latest looks agree on. Similar frames are not independent, so agreement never lowers the

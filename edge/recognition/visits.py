@@ -49,7 +49,8 @@ class Visits:
     def end_all(self) -> list[Verdict]:
         return [verdict for visit in list(self._open) if (verdict := self._end(visit))]
 
-    def gallery_changed(self) -> None:
+    def gallery_changed(self, within_visit: float) -> None:
+        self._within_visit = within_visit
         self._turned_away.clear()
         for visit in self._open:
             visit.forget_matches()

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import cv2
-import filelock
 import numpy as np
 
 from edge.access.events import Event, EventType
@@ -49,10 +48,7 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event) -> Non
     url = overrides.broker or config.mqtt.url
     broker = broker_from(config.mqtt, url) if url else None
     with ExitStack() as cleanup:
-        try:  # two daemons would take turns at the broker, and at the camera
-            cleanup.enter_context(filelock.FileLock(state.folder / "daemon.lock", timeout=0, mode=0o600))
-        except filelock.Timeout as error:
-            raise LassogateError(f"a daemon is running on {state.folder} already") from error
+        cleanup.enter_context(state.claimed_by_daemon())
         supervisor.still_starting()
         engine = Engine.load(config)
         roster = Roster(state, engine.profile)

@@ -69,7 +69,7 @@ class Enrolment:
 
     def finish(self) -> None:
         if self._changed:
-            self._roster.recalibrate()
+            self._roster.cache_gallery_calibration()
 
     def _load(self) -> None:
         self._revision = self._state.people.revision

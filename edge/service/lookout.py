@@ -20,7 +20,7 @@ class Lookout:
     def use(self, recogniser: Recogniser) -> None:
         if recogniser is not self._recogniser:
             self._recogniser = recogniser
-            self.visits.gallery_changed()
+            self.visits.gallery_changed(recogniser.calibration.within_visit)
 
     def see(self, frame: Frame) -> list[Verdict]:
         tracks = {track.id: track.landmarks for track in self._tracker.update(frame.image, frame.time_s)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -14,9 +13,8 @@ from edge.recognition.profile import Calibration, Description, Profile
 from edge.recognition.recogniser import Recogniser
 from edge.service.memory import Budget
 from edge.service.state import State
+from edge.store.people import DERIVED
 
-# The first is redone at each enrolment. The second is `lassogate calibrate`'s.
-CalibrationKind = Literal["gallery", "site"]
 Progress = Callable[[list[int]], Iterable[int]]
 
 
@@ -31,6 +29,8 @@ class Roster:
     def __init__(self, state: State, profile: Profile) -> None:
         self._state, self._profile = state, profile
         self.budget = Budget(state.config.memory.limit_mb, profile)
+        self._site_key = f"calibration/{profile.signature}"
+        self._gallery_key = DERIVED + self._site_key
 
     def refresh_vectors(self, progress: Progress = iter) -> None:
         """Describe the stored faces that this profile has not seen, as after a change of profile."""
@@ -61,26 +61,29 @@ class Roster:
         return Gallery(self._profile, samples.owners, samples.vectors, cache_mb) if samples.owners else None
 
     def recogniser(self) -> Recogniser:
+        own, site = self._stored(self._gallery_key), self._stored(self._site_key)
         samples = self.samples(self._profile.channels)
         gallery = self.gallery(samples)
-        site, own = self.calibration("site"), self.calibration("gallery")
         own = own or gallery_calibration(self._profile, gallery, samples.vectors)
         floors = [calibration for calibration in (site, own) if calibration]
         return Recogniser(self._profile, gallery, self._state.config.recognition.security, site, floors)
 
-    def recalibrate(self) -> None:
-        """Store the gallery's own calibration, which would otherwise be worked out at every start."""
-        samples = self.samples(self._profile.channels)
-        if calibration := gallery_calibration(self._profile, self.gallery(samples), samples.vectors):
-            self.store_calibration("gallery", calibration)
+    def cache_gallery_calibration(self) -> None:
+        """It would otherwise be worked out at every start."""
+        revision, samples = self._state.people.revision, self.samples(self._profile.channels)
+        calibration = gallery_calibration(self._profile, self.gallery(samples), samples.vectors)
+        with self._state.database.transaction():
+            if calibration and revision == self._state.people.revision:
+                self._state.database.set(self._gallery_key, msgspec.json.encode(calibration))
 
-    def calibration(self, kind: CalibrationKind) -> Calibration | None:
-        stored = self._state.database.setting(f"calibration/{kind}/{self._profile.signature}")
-        return msgspec.json.decode(stored, type=Calibration) if stored else None
-
-    def store_calibration(self, kind: CalibrationKind, calibration: Calibration) -> None:
+    def store_site_calibration(self, calibration: Calibration) -> None:
         with self._state.people.changing():
-            self._state.database.set(f"calibration/{kind}/{self._profile.signature}", msgspec.json.encode(calibration))
+            self._state.database.set(self._site_key, msgspec.json.encode(calibration))
+        self.cache_gallery_calibration()
+
+    def _stored(self, key: str) -> Calibration | None:
+        stored = self._state.database.setting(key)
+        return msgspec.json.decode(stored, type=Calibration) if stored else None
 
     def _vectors(self, channel: Channel, owners: dict[int, str]) -> np.typing.NDArray[np.float32]:
         rows = {face_id: row for row, face_id in enumerate(owners)}

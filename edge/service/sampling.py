@@ -32,6 +32,7 @@ _FLAWS = {
     Flaw.LOW_CONTRAST: "the face has too little contrast",
     Flaw.TURNED_AWAY: "the face is turned too far from the camera",
     Flaw.BLURRED: "the face is blurred",
+    Flaw.NOISY: "the face is too grainy; it needs more light",
     Flaw.COVERED: "the eyes, or the nose and mouth, are covered",
 }
 

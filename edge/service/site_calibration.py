@@ -52,11 +52,9 @@ def calibrate(
         needed = "2 people" if is_shipped else f"{FEWEST_PEOPLE} people and {FEWEST_TRIALS} faces"
         raise LassogateError(f"calibration needs {needed} enrolled, or a folder of {FEWEST_TRIALS} non-members' photos")
 
-    if is_shipped:
-        roster.recalibrate()
     if outside or not is_shipped:
         site = site_calibration(list(outside.values()) if is_shipped else strengths, people)
-        roster.store_calibration("site", replace(site, within_visit=_spread_limit(roster, engine)))
+        roster.store_site_calibration(replace(site, within_visit=_spread_limit(roster, engine)))
     old, new = before.thresholds[View.WHOLE], roster.recogniser().thresholds[View.WHOLE]
     models = [StrangerModel(group) for group in (inside, list(outside.values())) if group]
     return Calibrated(

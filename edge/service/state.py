@@ -1,9 +1,13 @@
 """The state folder: the configuration, the key and the database."""
 
+import fcntl
 import os
 import re
 import secrets
 import socket
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from string import Template
@@ -42,10 +46,22 @@ class State:
 
         return Faces(self.database, self.vault)
 
+    @contextmanager
+    def claimed_by_daemon(self) -> Iterator[None]:
+        """Two daemons would take turns at the broker, and at the camera."""
+        with (self.folder / KEY_FILE).open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise LassogateError(f"a daemon is running on {self.folder} already") from error
+            yield
+
 
 def check_unused(folder: Path) -> None:
     if (folder / DATABASE_FILE).exists():
         raise LassogateError(f"{folder} is a state folder already, and is left as it is")
+    if folder.is_dir() and folder.stat().st_mode & stat.S_ISVTX:
+        raise UsageError(f"{folder} is shared by all users, and cannot be made private; name a new folder in it")
 
 
 def create_state(folder: Path, profile: ProfileName, config_path: Path | None = None) -> Path:

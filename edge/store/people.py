@@ -11,6 +11,7 @@ from edge.access.people import Person
 from edge.errors import LassogateError
 from edge.store.database import Database
 
+DERIVED = "derived/"  # starts the key of a setting that holds only until the roster changes
 _SELECT = """
     SELECT id, name, allowed,
         (SELECT json_group_array(name) FROM watch_lists WHERE person_id = people.id),
@@ -32,6 +33,7 @@ class People:
         with self._database.transaction():
             yield
             self._database.set("revision", self.revision + 1)
+            self._database.run("DELETE FROM settings WHERE key GLOB ?", f"{DERIVED}*")
 
     def all(self) -> list[Person]:
         return self._select("ORDER BY name")

@@ -10,6 +10,7 @@ import numpy as np
 from edge.vision.face import CHEEKS, CHIN, FOREHEAD, MOUTH_CORNERS, AlignedFace, Landmarks
 
 _EYES_TO_MOUTH = np.s_[62:158, 48:144]  # in the aligned face
+_ROUNDING_LEVELS = 1.5  # noise that compression has smoothed away still cost the detail beneath it
 
 
 class Flaw(StrEnum):
@@ -20,6 +21,7 @@ class Flaw(StrEnum):
     LOW_CONTRAST = "low_contrast"
     TURNED_AWAY = "turned_away"
     BLURRED = "blurred"
+    NOISY = "noisy"
     COVERED = "covered"
 
 
@@ -31,11 +33,12 @@ class Limits:
     contrast: float  # standard deviation of the grey levels
     turn_degrees: float
     sharpness: float
+    grain: float = math.inf
 
 
 TO_RECOGNISE = Limits(eye_distance_px=16, highlight=16, shadow=215, contrast=4, turn_degrees=50, sharpness=0.41)
 # A poor sample resembles everybody a little, for as long as it stays enrolled.
-TO_ENROL = Limits(eye_distance_px=22, highlight=40, shadow=190, contrast=9, turn_degrees=45, sharpness=0.44)
+TO_ENROL = Limits(eye_distance_px=22, highlight=40, shadow=190, contrast=9, turn_degrees=45, sharpness=0.44, grain=0.23)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,7 @@ class Quality:
     contrast: float
     turn_degrees: float
     sharpness: float
+    grain: float
 
     def flaw(self, limits: Limits) -> Flaw | None:
         """The first that applies, since the earlier ones cause the later."""
@@ -58,6 +62,7 @@ class Quality:
             Flaw.LOW_CONTRAST: self.contrast < limits.contrast,
             Flaw.TURNED_AWAY: self.turn_degrees > limits.turn_degrees,
             Flaw.BLURRED: self.sharpness < limits.sharpness,
+            Flaw.NOISY: self.grain > limits.grain,
         }
         return next((flaw for flaw, applies in failed.items() if applies), None)
 
@@ -66,6 +71,7 @@ def measure(face: AlignedFace, in_image: Landmarks, image_shape: tuple[int, ...]
     grey = cv2.cvtColor(face.image[_EYES_TO_MOUTH], cv2.COLOR_RGB2GRAY).astype(np.float32)
     levels = np.sort(grey[::2, ::2], axis=None)
     features = np.vstack([in_image.eyes, in_image.points[MOUTH_CORNERS, :2]])
+    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (1, 2, 4))
     return Quality(
         in_frame=bool(((features >= 0) & (features <= image_shape[1::-1])).all()),
         eye_distance_px=in_image.eye_distance,
@@ -73,7 +79,9 @@ def measure(face: AlignedFace, in_image: Landmarks, image_shape: tuple[int, ...]
         shadow=float(levels[len(levels) // 20]),
         contrast=float(levels.std()),
         turn_degrees=_turn_degrees(in_image),
-        sharpness=_sharpness(grey),
+        # Fine detail over coarse detail, a ratio that exposure and skin tone leave alone.
+        sharpness=float(np.std(fine - middle) / (np.std(middle - coarse) + 1e-3)),
+        grain=float((np.median(np.abs(grey - middle)[::2, ::2]) + _ROUNDING_LEVELS) / (levels.std() + 1e-3)),
     )
 
 
@@ -82,9 +90,3 @@ def _turn_degrees(landmarks: Landmarks) -> float:
     left, right, top, bottom = landmarks.points[[*CHEEKS, FOREHEAD, CHIN]]
     x, y, z = np.cross(right - left, bottom - top).tolist()
     return math.degrees(math.atan2(math.hypot(x, y), z))
-
-
-def _sharpness(grey: np.typing.NDArray[np.float32]) -> float:
-    """Fine detail over coarse detail, a ratio that exposure and skin tone leave alone."""
-    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (1, 2, 4))
-    return float(np.std(fine - middle) / (np.std(middle - coarse) + 1e-3))

@@ -125,6 +125,8 @@ def test_look_alike_members_tighten_the_threshold_by_themselves_within_a_bound(l
     lassogate("enroll", "A's twin", *orl[0][4:8], "--force")
     assert threshold() == pytest.approx(shipped.thresholds[View.WHOLE] + 1.5 * shipped.tenfold)
     assert names(lassogate("identify", orl[1][6], "--json")) == ["B"]
+    lassogate("people", "remove", "A's twin")
+    assert threshold() == shipped.thresholds[View.WHOLE]
 
 
 def test_a_non_member_who_would_pass_tightens_it_and_nothing_loosens_the_default(lassogate, state, orl, tmp_path):
@@ -145,7 +147,7 @@ def edge_network(path):
     graph = onnx.parser.parse_model("""
         <ir_version: 7, opset_import: ["" : 11]>
         edges (float[1, 3, 112, 112] image) => (float[1, 144] vector) {
-            slopes = Conv <strides = [8, 8], pads = [0, 0, 0, 0]> (image, filters)
+            slopes = Conv <kernel_shape = [24, 24], strides = [8, 8], pads = [0, 0, 0, 0]> (image, filters)
             vector = Flatten (slopes)
         }""")
     filters = np.zeros((1, 3, 24, 24), np.float32)

@@ -131,7 +131,7 @@ def test_the_same_face_under_a_second_name_is_refused_unless_forced(lassogate, s
     lassogate("enroll", "A", *orl[0][:5])
     lassogate("enroll", "B", orl[0][0]).assert_one_line(1, "this file is enrolled as 'A'")
     lassogate("enroll", "B", orl[0][6]).assert_one_line(1, "this face is enrolled as 'A'")
-    assert lassogate("enroll", "B", *orl[0][5:7], "--force").status == 0
+    assert lassogate("enroll", "B", *orl[0][1:6], "--force").status == 0
     assert lassogate("identify", orl[0][7], "--json").json["faces"][0]["name"] is None
 
 

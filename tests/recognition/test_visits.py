@@ -51,6 +51,16 @@ def test_stepping_away_and_back_does_not_reset_the_tries():
     assert play([("A", 0.3)] * 2, visits, start=500) == ["A"]
 
 
+def test_a_visitor_in_doubt_who_is_enrolled_meanwhile_gets_no_unknown():
+    visits, verdicts = Visits(within_visit=1), []
+    for frame in range(45):
+        if frame == 35:
+            visits.gallery_changed(within_visit=1)
+        look = Look(Match("A", -1) if frame < 35 else Match("B", 2), FACES[0], is_good=True)
+        verdicts += visits.update([1], dict.fromkeys(visits.due([1], frame / 10), look), frame / 10)
+    assert [verdict.person_id for verdict in verdicts] == ["B"]
+
+
 def test_lingering_does_not_multiply_a_strangers_chance():
     """Each look passes one time in 30, independently: the worst case. Ten seconds hold 50 of them."""
     rng = np.random.default_rng(0)

@@ -115,6 +115,7 @@ def test_a_frozen_or_lost_camera_raises_an_alarm_starves_the_watchdog_and_is_reo
 
     environment = {"NOTIFY_SOCKET": "@" + address, "WATCHDOG_USEC": "2000000"}
     with systemd, NetworkCamera() as camera, broker.start().listening() as heard:
+        camera.image = np.rot90(scene())
         with running(camera, broker, **environment):
             eventually(lambda: "WATCHDOG=1" in drained())
             assert notices.index("READY=1") < notices.index("WATCHDOG=1")

@@ -28,6 +28,12 @@ def test_the_folder_is_private(lassogate, tmp_path, orl):
     lassogate("init", "--state", folder).assert_one_line(1, "already")
 
 
+def test_a_folder_that_all_users_share_is_not_taken_over(lassogate, tmp_path):
+    tmp_path.chmod(0o1777)
+    lassogate("init", "--state", tmp_path).assert_one_line(2, "shared by all users")
+    assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o1777
+
+
 def test_faces_and_vectors_are_encrypted_and_removal_erases_them(lassogate, state, engine, orl):
     lassogate("enroll", "A", *orl[0][:3])
     owners = dict(state.faces.owners())

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from tqdm import tqdm
 
 from edge.features import fitted
@@ -69,6 +69,14 @@ def degraded(face: AlignedFace, chance: np.random.Generator) -> AlignedFace:
     image = cv2.GaussianBlur(face.image, (0, 0), chance.uniform(0.3, 1.5)) * light[..., None]
     image += chance.normal(0, chance.uniform(0, 4), (FACE_SIDE, FACE_SIDE, 1))
     return AlignedFace(image.clip(0, 255).astype(np.uint8), face.landmarks)
+
+
+def murky(face: AlignedFace, chance: np.random.Generator) -> AlignedFace:
+    """As a camera at its highest gain might see it: dim, grainy, and half the time grey."""
+    image = face.image.mean(axis=2, keepdims=True).repeat(3, axis=2) if chance.random() < 0.5 else face.image
+    gain, side = chance.uniform(0.3, 1), int(chance.uniform(100, FACE_SIDE))
+    grain = cv2.resize(chance.normal(0, chance.uniform(4, 16), (side, side)), (FACE_SIDE, FACE_SIDE))
+    return AlignedFace((gain * (image + grain[..., None])).clip(0, 255).astype(np.uint8), face.landmarks)
 
 
 def leading_axes(rows: Vector, count: int) -> Vector:
@@ -162,12 +170,17 @@ def fit_space(
     vectors = (raw[: len(faces)] - mean) @ projection
     scale = np.sqrt((vectors**2).sum(axis=1).mean())
     atoms = background(class_means(vectors / scale, labels), recipe.background)
-    return {
+    space = {
         "mean": mean,
         "projection": projection / scale,
         "background": atoms if recipe.lift else unit(atoms),
         "lift": np.array(recipe.lift, np.float32),
     }
+    if isinstance(feature, Learned):
+        poor = (np.array([feature(murky(face, chance)) for face in faces]) - mean) @ projection
+        line = Ridge().fit(np.vstack([vectors, poor]) / scale, np.repeat([0, 1], len(faces)))
+        space["murk"] = np.append(line.coef_, line.intercept_)
+    return space
 
 
 def save(groups: dict[str, dict[str, Vector]]) -> None:

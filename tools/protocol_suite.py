@@ -26,11 +26,11 @@ class Row:
     name: str
     draws: list[Protocol]  # their trials are pooled
     fpir_target: float
-    covered: bool = False
+    altered: bool = False
 
 
 def suite(data: Path, scratch: Path) -> list[Row]:
-    """Covered copies of the LFW photos are written into `scratch`, unless they are there."""
+    """Altered copies of the LFW photos are written into `scratch`, unless they are there."""
     lfw, nuaa_a, nuaa_b, orl, yaleb = (
         read_protocol(data / "protocols" / f"{name}.csv") for name in ("lfw", "nuaa-a", "nuaa-b", "orl", "yaleb")
     )
@@ -49,8 +49,9 @@ def suite(data: Path, scratch: Path) -> list[Row]:
         Row("NUAA, each alone", alone, 0.003),
         Row("ORL", [orl], 0),
         Row("Yale B", [yaleb], 0.002),
-        Row("LFW, lower face covered", [covered(lfw, "mask", scratch)], 0.002, covered=True),
-        Row("LFW, eyes covered", [covered(lfw, "eyes", scratch)], 0.002, covered=True),
+        Row("LFW, lower face covered", [covered(lfw, "mask", scratch)], 0.002, altered=True),
+        Row("LFW, eyes covered", [covered(lfw, "eyes", scratch)], 0.002, altered=True),
+        Row("LFW, enrolled and seen at night", [at_night(lfw, scratch)], 1, altered=True),  # reported only
     ]
 
 
@@ -81,6 +82,24 @@ def covered(protocol: Protocol, part: str, scratch: Path) -> Protocol:
         for photos in (protocol.probes, protocol.strangers)
     )
     return Protocol(protocol.enrol, probes, strangers)
+
+
+def at_night(protocol: Protocol, scratch: Path) -> Protocol:
+    (scratch / "night").mkdir(parents=True, exist_ok=True)
+
+    def copy(path: Path) -> Path:
+        target = scratch / "night" / path.name
+        if not target.exists():
+            grey = read_photo(path).image.mean(axis=2)
+            dim = np.random.default_rng(zlib.crc32(path.name.encode())).normal(0.4 * grey, 4)
+            PIL.Image.fromarray(dim.clip(0, 255).astype(np.uint8)).save(target, quality=60)
+        return target
+
+    return Protocol(
+        {person: list(map(copy, paths)) for person, paths in protocol.enrol.items()},
+        [(person, copy(path)) for person, path in protocol.probes],
+        [(person, copy(path)) for person, path in protocol.strangers],
+    )
 
 
 def paint(image: Image, face: Landmarks, part: str, chance: np.random.Generator) -> None:

@@ -71,7 +71,7 @@ class Bench:
     def nearest_stranger(self, rows: list[Row]) -> float:
         """The least distance from any stranger to the mean of any member."""
         nearest, main = math.inf, self.profile.main_channel
-        for draw in (draw for row in rows if not row.covered for draw in row.draws):
+        for draw in (draw for row in rows if not row.altered for draw in row.draws):
             samples = [faces for faces in self.samples(draw).values() if faces]
             means = np.array([np.mean([face[main] for face in faces], axis=0) for faces in samples])
             for _, path in draw.strangers:
@@ -147,7 +147,7 @@ def report(bench: Bench, rows: list[Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("scratch", type=Path, help="a folder for covered copies of photos")
+    parser.add_argument("scratch", type=Path, help="a folder for altered copies of photos")
     parser.add_argument("--check", action="store_true")
     parser.add_argument("--security", choices=LEVELS, nargs="+", default=["standard"])
     parser.add_argument("--profiles", choices=CHOICES, nargs="+", default=list(CHOICES))

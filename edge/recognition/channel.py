@@ -31,6 +31,8 @@ class Space:
     # Atoms have unit length, which would forget how far a face is from the average one. A constant extra
     # coordinate keeps that distance. Where it tells nothing, this is 0 and vectors have unit length too.
     lift: float
+    # Weights, then a bias, that read off a vector how grainy and dim its image was: about 1 for very.
+    murk: Vector | None = None
 
     def embed(self, raw: Vector) -> Vector:
         vectors = (raw - self.mean) @ self.projection
@@ -66,6 +68,10 @@ class Channel:
         raw = self.feature(face, thorough)
         return self.space.embed(raw) if self.space else unit(raw)
 
+    def murkiness(self, vectors: Vector) -> Vector:
+        murk = self.space.murk if self.space else None
+        return np.zeros(vectors.shape[:-1], np.float32) if murk is None else vectors @ murk[:-1] + murk[-1]
+
     def as_atoms(self, vectors: Vector) -> Vector:
         if self.space and self.space.lift:
             lift = np.full((*vectors.shape[:-1], 1), self.space.lift, np.float32)
@@ -75,7 +81,11 @@ class Channel:
 
 def shipped_space(feature: Feature) -> Space | None:
     arrays = fitted(feature.name)
-    return Space(arrays["mean"], arrays["projection"], arrays["background"], float(arrays["lift"])) if arrays else None
+    return (
+        Space(arrays["mean"], arrays["projection"], arrays["background"], float(arrays["lift"]), arrays.get("murk"))
+        if arrays
+        else None
+    )
 
 
 def make_feature(settings: ChannelSettings) -> Feature:

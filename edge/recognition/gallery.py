@@ -13,6 +13,7 @@ from edge.sparse import Dictionary, class_residuals, concentration_index, fuse_r
 from edge.sparse.lars import Floats, Indices
 
 _CODE_SHARE = 0.35
+_USUAL_MURK, _MURK_DISTANCE = 0.38, 0.27
 _USUAL_SAMPLES = 5  # for each person, where the thresholds were set
 
 
@@ -53,6 +54,7 @@ class _ChannelIndex:
         self._means = np.zeros((people, vectors.shape[1]), np.float32)
         np.add.at(self._means, labels, vectors)
         self._means /= counts[:, None].astype(np.float32)
+        self._murkiness = channel.murkiness(self._means)
         squared_means = np.einsum("ij,ij->i", self._means, self._means)
         variance = np.bincount(labels, np.einsum("ij,ij->i", vectors, vectors)) / counts - squared_means
         # The mean of many samples is nearer to everybody. This puts back the noise that averaging removed.
@@ -74,7 +76,9 @@ class _ChannelIndex:
 
     def distances(self, vector: Vector) -> Floats:
         squared = self._squared_means - 2 * (self._means @ vector) + vector @ vector
-        return np.asarray(np.sqrt(np.maximum(squared, 0)))
+        # To a network, poor images look alike. That flatters a stranger only if both sides are poor.
+        shared_murk = np.maximum(np.minimum(self._murkiness, self.channel.murkiness(vector)) - _USUAL_MURK, 0)
+        return np.asarray(np.sqrt(np.maximum(squared, 0)) + _MURK_DISTANCE * shared_murk)
 
 
 class Gallery:

@@ -38,7 +38,7 @@ class Limits:
 
 TO_RECOGNISE = Limits(eye_distance_px=16, highlight=16, shadow=215, contrast=4, turn_degrees=50, sharpness=0.41)
 # A poor sample resembles everybody a little, for as long as it stays enrolled.
-TO_ENROL = Limits(eye_distance_px=22, highlight=40, shadow=190, contrast=9, turn_degrees=45, sharpness=0.44, grain=0.23)
+TO_ENROL = Limits(eye_distance_px=22, highlight=40, shadow=190, contrast=9, turn_degrees=45, sharpness=0.44, grain=0.28)
 
 
 @dataclass(frozen=True, slots=True)

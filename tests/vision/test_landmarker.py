@@ -52,7 +52,7 @@ def test_alignment_undoes_a_turn_and_a_zoom(engine, orl):
         (lambda image: image // 8, Flaw.TOO_DARK),
         (lambda image: 200 + image // 5, Flaw.TOO_BRIGHT),
         (lambda image: 100 + image // 10, Flaw.LOW_CONTRAST),
-        (lambda image: np.random.default_rng(0).normal(image // 3, 6).clip(0).astype(np.uint8), Flaw.NOISY),
+        (lambda image: np.random.default_rng(0).normal(image, 45).clip(0, 255).astype(np.uint8), Flaw.NOISY),
         (lambda image: image[:290], Flaw.CUT_OFF),
     ],
 )

@@ -79,7 +79,7 @@ class Visits:
     def _judge(self, visit: Visit, now: float) -> Verdict | None:
         if visit.verdict is None:
             visit.verdict = visit.identification() or visit.verdict_by_waiting(now)
-        elif (named := visit.identification(extra_margin=1)) and named.person_id != visit.person_id:
+        elif (named := visit.identification(extra_margin=bool(visit.person_id))) and named.person_id != visit.person_id:
             # Somebody alike has stepped in, or this person has just been enrolled. Either is a new visit.
             visit.number = next(self._numbers)
             visit.verdict = replace(named, track=visit.number)

@@ -30,7 +30,9 @@ def phone_photo(picture, kind, folder):
         picture = picture.resize((8000, 6000))
     elif kind.startswith("deep"):
         picture = PIL.Image.fromarray(np.asarray(picture.convert("L")).astype(np.uint16) * 257)
-    elif kind.split(".")[0] in ("RGBA", "CMYK", "P", "LA"):
+    elif kind == "P.png":
+        picture = picture.quantize()
+    elif kind.split(".")[0] in ("RGBA", "CMYK", "LA"):
         picture = picture.convert(kind.split(".")[0])
     picture.save(path, exif=exif.tobytes(), quality=92)
     return path

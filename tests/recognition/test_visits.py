@@ -61,6 +61,16 @@ def test_a_visitor_in_doubt_who_is_enrolled_meanwhile_gets_no_unknown():
     assert [verdict.person_id for verdict in verdicts] == ["B"]
 
 
+def test_an_unknown_who_is_then_enrolled_is_named_at_the_usual_threshold():
+    visits, verdicts = Visits(within_visit=1), []
+    for frame in range(20):
+        if frame == 16:
+            visits.gallery_changed(within_visit=1)
+        look = Look(Match("A", -5 if frame < 16 else 0.2), FACES[0], is_good=True)
+        verdicts += visits.update([1], {1: look}, frame / 5)
+    assert [(verdict.track, verdict.person_id) for verdict in verdicts] == [(1, None), (2, "A")]
+
+
 def test_lingering_does_not_multiply_a_strangers_chance():
     """Each look passes one time in 30, independently: the worst case. Ten seconds hold 50 of them."""
     rng = np.random.default_rng(0)

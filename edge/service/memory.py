@@ -11,7 +11,7 @@ from edge.features.learned import Learned
 from edge.recognition.profile import Profile
 
 # The daemon with nobody enrolled, as `tools/benchmark.py` measures it, with room for 720p frames.
-_RUNTIME_MB, _LEARNED_MB = 220, 35
+_RUNTIME_MB, _LEARNED_MB = 235, 25
 _MOST_CACHE_MB = 16
 # While the roster changes, the old gallery is in use as the new one is built from a third copy.
 _COPIES = 4

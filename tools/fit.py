@@ -19,12 +19,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from tqdm import tqdm
 
 from edge.features import fitted
-from edge.features.boxes import cut_boxes, gradient_histograms
+from edge.features.boxes import gradient_histograms
 from edge.features.constraint import ConstraintGradients
 from edge.features.feature import Feature, Vector, unit
 from edge.features.geometry import Geometry
 from edge.features.learned import Learned
-from edge.features.lighting import normalise, shading
+from edge.features.lighting import shading
 from edge.features.occlusion import View
 from edge.features.pixels import RandomFace, grey
 from edge.recognition.settings import DEFAULT_DIM
@@ -113,7 +113,7 @@ def fit_cover(faces: list[AlignedFace]) -> dict[str, Vector]:
     """A logistic regression for each box, between faces in any light and covered ones."""
 
     def boxes(examples: Iterable[AlignedFace]) -> Vector:
-        return np.array([gradient_histograms(cut_boxes(normalise(face, "log"), face.landmarks)) for face in examples])
+        return np.array([gradient_histograms(face) for face in examples])
 
     chance = np.random.default_rng(0)
     bare = boxes(chain(faces, (degraded(face, chance) for face in 2 * faces)))

@@ -24,7 +24,7 @@ from edge.recognition.recogniser import Match, Recogniser
 from edge.recognition.settings import LEVELS, PROFILES, ChannelSettings
 from edge.service.config import Config, RecognitionConfig
 from edge.service.engine import Engine
-from edge.service.evaluation import Evaluation, Method, Seen
+from edge.service.evaluation import Evaluation, Method, Seen, match_seen
 from edge.service.protocols import Protocol
 from tools.protocol_suite import Row, suite
 
@@ -65,8 +65,7 @@ class Bench:
         return matches
 
     def match(self, recogniser: Recogniser, path: Path) -> Match | None:
-        seen = self.seen[path]
-        return recogniser.match(*seen) if seen else None
+        return match_seen(recogniser, self.seen[path])
 
     def nearest_stranger(self, rows: list[Row]) -> float:
         """The least distance from any stranger to the mean of any member."""

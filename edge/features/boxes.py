@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from edge.features.feature import Vector, unit
-from edge.vision.face import MOUTH_CORNERS, NOSE_WINGS, Box, Landmarks
+from edge.features.lighting import Lighting, normalise
+from edge.vision.face import MOUTH_CORNERS, NOSE_WINGS, AlignedFace, Box, Landmarks
 
 EYES, NOSE_AND_MOUTH = np.s_[:2], np.s_[2:]  # among the four
 _SIDE, _MARGIN = 32, 4  # every box is resampled to this many pixels; the margin feeds the filters
@@ -51,8 +52,9 @@ def cut_boxes(levels: Vector, landmarks: Landmarks) -> Vector:
     return patches
 
 
-def gradient_histograms(patches: Vector) -> Vector:
-    """For each patch, how strong the gradients are in 8 directions around 8 x 8 points: (4, 512), unit rows."""
+def gradient_histograms(face: AlignedFace, lighting: Lighting = "log") -> Vector:
+    """For each box, how strong the gradients are in 8 directions around 8 x 8 points: (4, 512), unit rows."""
+    patches = cut_boxes(normalise(face, lighting), face.landmarks)
     count, side, _ = patches.shape
     strip = patches.reshape(-1, side)  # one tall image; the margins keep the patches apart
     slopes = np.stack([cv2.Sobel(strip, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1))])

@@ -22,8 +22,7 @@ class ConstraintGradients:
         return f"constraint/gradients/{self.lighting}"
 
     def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
-        patches = cut_boxes(normalise(face, self.lighting), face.landmarks)
-        return discount_covered(gradient_histograms(patches)).ravel()
+        return discount_covered(gradient_histograms(face, self.lighting)).ravel()
 
 
 @dataclass(frozen=True)

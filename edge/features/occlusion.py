@@ -5,10 +5,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from edge.features.boxes import EYES, NOSE_AND_MOUTH, cut_boxes, gradient_histograms
+from edge.features.boxes import EYES, NOSE_AND_MOUTH, gradient_histograms
 from edge.features.feature import Vector
 from edge.features.fitted import fitted
-from edge.features.lighting import normalise
 from edge.vision.face import AlignedFace
 
 # Log-odds that a box is covered.
@@ -43,7 +42,7 @@ def discount_covered(histograms: Vector) -> Vector:
 
 
 def find_cover(face: AlignedFace) -> Cover:
-    odds = cover_odds(gradient_histograms(cut_boxes(normalise(face, "log"), face.landmarks)))
+    odds = cover_odds(gradient_histograms(face))
     eyes, lower = float(odds[EYES].mean()), float(odds[NOSE_AND_MOUTH].mean())
     rest = View.AROUND_EYES if eyes > lower else View.ABOVE_MASK
     worst = max(eyes, lower)

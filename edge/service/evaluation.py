@@ -56,10 +56,9 @@ class Evaluation:
         for person, path in [*protocol.probes, *((None, path) for _, path in protocol.strangers)]:
             started = time.perf_counter()
             seen = self.see(path)
-            match = recogniser.match(*seen) if seen else None
-            trials.add(person, match, time.perf_counter() - started)
+            trials.add(person, match_seen(recogniser, seen), time.perf_counter() - started)
             if person and trials.members_stand_in:
-                trials.add(None, _as_stranger(recogniser, seen, trials.place_of(person)))
+                trials.add(None, match_seen(recogniser, seen, without=trials.place_of(person)))
             self.tick()
         return trials
 
@@ -110,8 +109,8 @@ class Evaluation:
         return Recogniser(profile, gallery, self.method.security, floors=[floor] if floor else [])
 
 
-def _as_stranger(recogniser: Recogniser, seen: Seen | None, place: int | None) -> Match | None:
-    return recogniser.match(*seen, without=place) if seen else None
+def match_seen(recogniser: Recogniser, seen: Seen | None, without: int | None = None) -> Match | None:
+    return recogniser.match(*seen, without=without) if seen else None
 
 
 def _whole_image(path: Path, profile: Profile) -> Probe:

@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge.sparse import lars
+from edge.sparse.kernel_cache import checked_cache
 from edge.sparse.lars import Floats, Indices
 
 _ROUNDING_ERRORS = 4  # in one correlation, as a multiple of the type's epsilon
 _STEPS_PER_ACTIVE_ATOM = 50  # real paths take one to three; this only bounds a cycle
 _NO_ATOMS = np.empty(0, np.intp)
+_loading = threading.Lock()
+_loaded: set[type] = set()  # the types for which the kernel is ready
 
 
 class Stop(StrEnum):
@@ -86,6 +89,11 @@ class Dictionary:
         self._active = np.empty(most_active, np.intp)
         self._scratch: Floats = np.empty(dim, real)
         self._workspace_lock = threading.Lock()
+        with _loading:
+            if real not in _loaded:
+                with checked_cache():
+                    self.solve(np.zeros(dim))
+                _loaded.add(real)
 
     @property
     def cache_bytes(self) -> int:

@@ -62,6 +62,12 @@ class Landmarks:
         left, right = self.eyes
         return float(np.hypot(*(right - left)))
 
+    @property
+    def eye_span(self) -> float:
+        """Like `eye_distance`, but with the mesh's depth, so that a turn of the head hardly changes it."""
+        left, right = self.points[OUTER_EYE_CORNERS] + self.points[INNER_EYE_CORNERS]
+        return float(np.linalg.norm(right - left)) / 2
+
 
 @dataclass(frozen=True, slots=True)
 class AlignedFace:

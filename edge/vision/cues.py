@@ -1,0 +1,116 @@
+"""Three things that a face does and a print cannot.
+
+Landmarks only propose each, since blur, glare or a finger can move them. The pixels must then show that the
+one part changed while the rest of the face stayed as it was. Each function takes the recent moments of one
+face, and returns those that show the cue, if it was completed in the last of them.
+"""
+
+from collections.abc import Sequence
+from statistics import fmean, median
+
+from edge.vision.moment import Moment, Patch
+
+_EYES = (Patch((33, 133), 24, 12), Patch((362, 263), 24, 12))
+_BROWS = (Patch((105,), 30, 12, -2), Patch((334,), 30, 12, -2))
+_NOSE = Patch((2,), 40, 20, -8)
+_CHEEKS = (Patch((118,), 28, 14, 4), Patch((347,), 28, 14, 4))
+_FIRM_FEATURES = (*_BROWS, _NOSE)
+# Whatever is passed over the eyes or the mouth must cross some of these.
+_AROUND_EYES = (
+    *(Patch((168,), 14, 24), Patch((127,), 20, 24, -4), Patch((356,), 20, 24, -4)),
+    *(Patch((151,), 60, 14), *_CHEEKS, _NOSE),
+)
+_AROUND_MOUTH = (Patch((138,), 20, 28, -6), Patch((367,), 20, 28, -6), *_CHEEKS, _NOSE)
+_MOUTH, _UPPER_LIP, _LOWER_LIP = Patch((13, 14), 36, 18), Patch((0,), 32, 10, -2), Patch((17,), 32, 10, 1)
+_NOSE_TIP, _BETWEEN_BROWS = Patch((1,), 20, 14), Patch((9,), 30, 14)
+_EYE_CORNERS = (Patch((133,), 16, 12), Patch((362,), 16, 12))
+_MOUTH_CORNERS = (Patch((61,), 16, 12), Patch((291,), 16, 12))
+
+_STEADY = 0.9  # likeness of the firm features
+_LIDS_SHUT, _LIDS_REOPENED = 0.7, 0.5  # share of the opening that is left; share of the loss that is regained
+_CHANGED_EYE, _EYES_OVER_SURROUNDINGS = 0.88, 2.2
+_LIP_TRAVEL, _LIP_TRAVEL_PX = 0.1, 3.5  # by the mesh, and by the pixels
+_CHANGED_MOUTH, _SAME_LIP, _MOUTH_OVER_SURROUNDINGS = 0.8, 0.75, 3.0
+_TURN_DEGREES, _MOST_YAW, _SAME_WHEN_TURNED = (24, 40), 35, 0.6
+_NOSE_PARALLAX_PX, _LIP_PARALLAX_PX = 2.5, 1.5
+
+
+def blink(moments: Sequence[Moment]) -> list[Moment]:
+    *earlier, after = moments
+    if len(earlier) < 2:
+        return []
+    at = min(range(1, len(earlier)), key=lambda index: sum(earlier[index].eyes_open))
+    shut, widest = earlier[at], max(sum(moment.eyes_open) for moment in earlier[:at])
+    before = next(moment for moment in reversed(earlier[:at]) if sum(moment.eyes_open) >= 0.9 * widest)
+    for was, least, now in zip(before.eyes_open, shut.eyes_open, after.eyes_open, strict=True):
+        if least > _LIDS_SHUT * was or now - least < _LIDS_REOPENED * (was - least):
+            return []
+    return [before, after] if _only_eyes_differ(before, shut) and _is_steady(after, shut) else []
+
+
+def mouth(moments: Sequence[Moment]) -> list[Moment]:
+    *earlier, now = moments
+    for other in reversed(earlier):
+        if abs(other.lip_gap - now.lip_gap) >= _LIP_TRAVEL:
+            closed, parted = sorted((other, now), key=lambda moment: moment.lip_gap)
+            return [closed, parted] if _lips_parted(closed, parted) else []
+    return []
+
+
+def parallax(moments: Sequence[Moment]) -> list[Moment]:
+    *earlier, now = moments
+    for index in reversed(range(len(earlier))):
+        start = earlier[index]
+        if _TURN_DEGREES[0] <= abs(start.yaw - now.yaw) <= _TURN_DEGREES[1]:
+            # A turn passes through the poses between; a slip of the mesh, or a second photo, does not.
+            halfway = any(0.2 < (moment.yaw - start.yaw) / (now.yaw - start.yaw) < 0.8 for moment in earlier[index:])
+            in_view = max(abs(start.yaw), abs(now.yaw)) <= _MOST_YAW
+            return [start, now] if halfway and in_view and _is_curved_both_ways(start, now) else []
+    return []
+
+
+def resemblance(one: Moment, other: Moment) -> float:
+    return median(one.compare(other, patch).likeness for patch in _FIRM_FEATURES)
+
+
+def _is_steady(one: Moment, other: Moment) -> bool:
+    return resemblance(one, other) >= _STEADY and one.compare(other, _NOSE).likeness >= _STEADY
+
+
+def _most_change(one: Moment, other: Moment, patches: Sequence[Patch]) -> float:
+    return max(one.compare(other, patch).change for patch in patches)
+
+
+def _only_eyes_differ(before: Moment, shut: Moment) -> bool:
+    eyes = [before.compare(shut, patch, reach=3) for patch in _EYES]
+    return (
+        max(eye.likeness for eye in eyes) <= _CHANGED_EYE
+        and _is_steady(before, shut)
+        and min(eye.change for eye in eyes) >= _EYES_OVER_SURROUNDINGS * _most_change(before, shut, _AROUND_EYES)
+    )
+
+
+def _lips_parted(closed: Moment, parted: Moment) -> bool:
+    """Both lips are still to be seen, further apart, with something new between them."""
+    middle, upper, lower = (closed.compare(parted, patch) for patch in (_MOUTH, _UPPER_LIP, _LOWER_LIP))
+    return (
+        middle.likeness <= _CHANGED_MOUTH
+        and min(upper.likeness, lower.likeness) >= _SAME_LIP
+        and (lower.shift - upper.shift).imag >= _LIP_TRAVEL_PX
+        and _is_steady(closed, parted)
+        and middle.change >= _MOUTH_OVER_SURROUNDINGS * _most_change(closed, parted, _AROUND_MOUTH)
+    )
+
+
+def _is_curved_both_ways(start: Moment, end: Moment) -> bool:
+    """As a head turns, what is nearer moves further. Paper bends one way at a time, so its nose cannot stand
+    out from the brow and lip while its lip also stands out from the corners of the mouth."""
+    patches = (_NOSE_TIP, _BETWEEN_BROWS, _UPPER_LIP, *_MOUTH_CORNERS, *_EYE_CORNERS)
+    found = [start.compare(end, patch, reach=6) for patch in patches]
+    if min(part.likeness for part in found) < _SAME_WHEN_TURNED:
+        return False
+    tip, brow, lip, *corners = (part.shift.real * (1 if end.yaw > start.yaw else -1) for part in found)
+    down = (start.place(_NOSE_TIP) - start.place(_BETWEEN_BROWS)).imag
+    share = down / (start.place(_UPPER_LIP) - start.place(_BETWEEN_BROWS)).imag
+    nose_out = min(tip - (brow + share * (lip - brow)), tip - fmean(corners))
+    return nose_out >= _NOSE_PARALLAX_PX and lip - fmean(corners[:2]) >= _LIP_PARALLAX_PX

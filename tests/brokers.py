@@ -8,7 +8,9 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+import jsonschema
 import pytest
 
 from edge.devices.embedded_broker import LOOPBACK, embedded_broker, free_port, subscriber
@@ -43,15 +45,23 @@ class Heard(list):
         eventually(lambda: self.texts("availability").count("offline") >= times)
 
 
+def assert_documented(heard):
+    for topic, name in [("event", "event"), ("alarm", "event"), ("log", "event"), ("status", "status")]:
+        schema = json.loads((Path(__file__).parents[1] / "docs" / f"{name}.schema.json").read_text())
+        for message in heard.on(topic):
+            jsonschema.validate(message, schema)
+            assert set(message) <= set(schema["properties"])
+
+
 class _Broker:
     def __init__(self):
         self.port = free_port()
         self.url = f"mqtt://{LOOPBACK}:{self.port}"
 
     @contextmanager
-    def listening(self):
-        heard = Heard()
-        with subscriber(self.port, "lassogate/#", heard.append):
+    def listening(self, heard=None):
+        heard = Heard() if heard is None else heard
+        with subscriber(self.port, "#", heard.append):
             yield heard
 
 

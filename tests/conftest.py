@@ -25,6 +25,10 @@ from tests.brokers import MOSQUITTO, EmbeddedBroker, Mosquitto, require_tool
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=8, help="how many processes the fault suite kills")
+
+
 def pytest_sessionstart(session):
     """Before any worker starts, so that each download happens once."""
     os.environ["LASSOGATE_MODELS"] = str(platformdirs.user_cache_path("lassogate") / "test-models")
@@ -93,7 +97,7 @@ def state(tmp_path, monkeypatch):
     folder = tmp_path / "state"
     create_state(folder, "fused")
     (folder / "config.toml").write_text('device = "door"\n')
-    monkeypatch.setattr("edge.service.daemon.resident_mb", lambda: 0)  # in this process, it would be pytest's
+    monkeypatch.setattr("edge.service.frame_loop.resident_mb", lambda: 0)  # in this process, it would be pytest's
     monkeypatch.setenv("LASSOGATE_STATE", str(folder))
     return State(folder)
 

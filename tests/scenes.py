@@ -32,7 +32,7 @@ def save(image, path):
 
 
 class NetworkCamera:
-    """MJPEG over HTTP, on loopback. `image` can be changed; `mode` is "sending", "frozen" or "down"."""
+    """MJPEG on loopback. `image` can be changed, to a list to loop; `mode` is "sending", "frozen" or "down"."""
 
     def __init__(self, fps=30):
         self.image, self.mode = scene(), "sending"
@@ -48,7 +48,9 @@ class NetworkCamera:
                 with suppress(OSError):
                     while camera.mode != "down":
                         if camera.mode == "sending":
-                            jpeg = cv2.imencode(".jpg", camera.image[..., ::-1])[1].tobytes()
+                            shown = camera.image
+                            image = shown[int(8 * time.monotonic()) % len(shown)] if isinstance(shown, list) else shown
+                            jpeg = cv2.imencode(".jpg", image[..., ::-1])[1].tobytes()
                             head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                             self.wfile.write(head.encode() + jpeg + b"\r\n")
                         time.sleep(1 / fps)

@@ -14,19 +14,49 @@ class EventType(StrEnum):
     UNKNOWN = "unknown"
     UNASSESSED = "unassessed"
     WATCHLIST = "watchlist"
+    GRANTED = "granted"
+    DENIED = "denied"
+    REPEATED_REFUSALS = "repeated_refusals"
+    EXIT_REQUESTED = "exit_requested"
+    DOOR_OPENED = "door_opened"
+    DOOR_CLOSED = "door_closed"
+    FORCED_OPEN = "forced_open"
+    HELD_OPEN = "held_open"
+    TAMPER = "tamper"
+    TAMPER_CLEARED = "tamper_cleared"
+    FIRE = "fire"
+    FIRE_CLEARED = "fire_cleared"
+    LOCKED_DOWN = "locked_down"
+    LOCK_DOWN_LIFTED = "lock_down_lifted"
+    COMMAND_REFUSED = "command_refused"
+    ENROLLED = "enrolled"
+    REMOVED = "removed"
     CAMERA_LOST = "camera_lost"
+    CAMERA_COVERED = "camera_covered"
     CAMERA_RESTORED = "camera_restored"
+    READER_LOST = "reader_lost"
+    READER_RESTORED = "reader_restored"
+    LOG_FAILED = "log_failed"
+    LOG_RESTORED = "log_restored"
     MEMORY_LIMIT = "memory_limit"
 
 
-ALARMS = frozenset({EventType.WATCHLIST, EventType.CAMERA_LOST, EventType.MEMORY_LIMIT})
+SIGHTINGS = frozenset({EventType.IDENTIFIED, EventType.UNKNOWN, EventType.UNASSESSED})
+DECISIONS = frozenset({EventType.GRANTED, EventType.DENIED})
+ALARMS = frozenset(
+    {
+        *(EventType.WATCHLIST, EventType.REPEATED_REFUSALS, EventType.FORCED_OPEN, EventType.HELD_OPEN),
+        *(EventType.TAMPER, EventType.FIRE, EventType.CAMERA_LOST, EventType.CAMERA_COVERED),
+        *(EventType.READER_LOST, EventType.LOG_FAILED, EventType.MEMORY_LIMIT),
+    }
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
     schema: int = SCHEMA
     id: str
-    seq: int = 0  # given by the log
+    seq: int | None = None  # given by the log
     time: str
     device: str
     event_type: EventType
@@ -37,6 +67,11 @@ class Event:
     live: bool | None = None
     reason: str | None = None
     lists: tuple[str, ...] | None = None
+    severity: str | None = None
+    cue: str | None = None
+    card_holder: str | None = None
+    command_id: str | None = None
+    clock_ok: bool | None = None
     replay: bool = False
 
     def to_json(self, **extra: object) -> str:
@@ -44,4 +79,5 @@ class Event:
 
 
 def rfc3339(moment: datetime) -> str:
+    """In UTC and of one length, so that the texts sort as the times do."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

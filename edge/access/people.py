@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from edge.errors import UsageError
 
 MAX_NAME_LENGTH = 200
+SEVERITIES, DEFAULT_SEVERITY = ("info", "warning", "critical"), "warning"  # of a watch list
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,11 @@ class Person:
     watch_lists: tuple[str, ...]
     faces: int
     enrolled: str  # RFC 3339
+    groups: tuple[str, ...] = ()
+    suspended: bool = False
+    valid_from: str | None = None  # the first and last days, as YYYY-MM-DD
+    valid_until: str | None = None
+    cards: int = 0
 
 
 def clean_name(text: str) -> str:

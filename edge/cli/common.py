@@ -5,12 +5,15 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 import platformdirs
 from tqdm import tqdm
+
+from edge.errors import UsageError
 
 if TYPE_CHECKING:
     from edge.service.engine import Engine
@@ -60,12 +63,12 @@ def progress(unit: str, items: Iterable[Any] | None = None, total: int | None = 
 
 
 def say(line: str) -> None:
-    tqdm.write(_printable(line), sys.stdout)
+    tqdm.write(printable(line), sys.stdout)
     sys.stdout.flush()
 
 
 def warn(line: str) -> None:
-    tqdm.write(_printable(line), sys.stderr)
+    tqdm.write(printable(line), sys.stderr)
 
 
 def say_json(value: object) -> None:
@@ -79,10 +82,17 @@ def say_table(rows: Iterable[Iterable[object]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def day_of(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError as error:
+        raise UsageError(f"{text!r} is not a day written as year-month-day, like 2027-12-25") from error
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """A file's name can hold line breaks, and codes that a terminal obeys. The escapes are JSON's too."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", line)

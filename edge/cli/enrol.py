@@ -31,6 +31,9 @@ def _enrolment_options(command: Command) -> Command:
         json_option,
         click.option("--force", is_flag=True, help="Take faces that seem to be somebody else's, as a twin's do."),
         click.option("--watch", multiple=True, metavar="LIST", help="Put on this watch list. May be repeated."),
+        click.option(
+            "--group", multiple=True, metavar="NAME", help="Give access in this group's hours. May be repeated."
+        ),
         click.option("--allow", is_flag=True, help="Give access at all hours."),
     ):
         command = option(command)
@@ -75,6 +78,7 @@ def _enrol(
     skipped: dict[Path, str],
     allow: bool,
     watch: Sequence[str],
+    group: Sequence[str],
     force: bool,
     as_json: bool,
 ) -> None:
@@ -82,7 +86,8 @@ def _enrol(
 
     if not any(people.values()) and not skipped:
         raise LassogateError("the folder holds no files")
-    terms = Terms(allow, [clean_name(name) for name in watch], force)
+    groups = [state.groups.require(clean_name(name)).name for name in group]
+    terms = Terms(allow, [clean_name(name) for name in watch], force, groups)
     enrolment = Enrolment(state, load_engine(state))
     _report_skipped(skipped)
     results = []

@@ -1,27 +1,33 @@
-"""`people list`, `show`, `rename` and `remove`."""
+"""`people list`, `show`, `set`, `rename` and `remove`."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import click
 
 from edge.access.people import Person, clean_name
-from edge.cli.common import json_option, say, say_json, say_table, with_state
+from edge.cli.common import day_of, json_option, say, say_json, say_table, with_state
+from edge.errors import UsageError
 
 if TYPE_CHECKING:
     from edge.service.state import State
 
-_HEADINGS = ("Name", "Faces", "Allowed", "Watch lists", "Enrolled")
+_HEADINGS = ("Name", "Faces", "Allowed", "Watch lists", "Enrolled", "Groups", "Cards", "Valid")
 
 
 def _cells(person: Person) -> tuple[object, ...]:
     allowed, lists = "yes" if person.allowed else "no", ", ".join(person.watch_lists) or "-"
-    return person.name, person.faces, allowed, lists, person.enrolled[:10]
+    dates = " ".join(
+        f"{word} {day}" for word, day in (("from", person.valid_from), ("until", person.valid_until)) if day
+    )
+    terms = ", ".join(person.groups) or "-", person.cards, "suspended" if person.suspended else dates or "-"
+    return person.name, person.faces, allowed, lists, person.enrolled[:10], *terms
 
 
 @click.group()
 def people() -> None:
-    """List, show, rename or remove people. A running daemon follows at once."""
+    """List, show, change or remove people. A running daemon follows at once."""
 
 
 @people.command("list")
@@ -48,7 +54,68 @@ def show(state: "State", name: str, as_json: bool) -> None:
     if as_json:
         say_json(asdict(person))
     else:
-        say_table([*zip(_HEADINGS, _cells(person), strict=True), ("Id", person.id)])
+        _describe(state, person)
+
+
+@people.command("set")
+@click.argument("name")
+@click.option("--allow/--no-allow", default=None, help="Access at all hours.")
+@click.option("--group", multiple=True, metavar="NAME", help="Join a group.")
+@click.option("--no-group", multiple=True, metavar="NAME", help="Leave a group.")
+@click.option("--watch", multiple=True, metavar="LIST", help="Put on a watch list.")
+@click.option("--no-watch", multiple=True, metavar="LIST", help="Take off a watch list.")
+@click.option("--from", "first", metavar="DAY", help="The first day of access, as in 2027-12-01, or `none`.")
+@click.option("--until", "last", metavar="DAY", help="The last day of access, or `none`.")
+@click.option("--suspend/--resume", default=None, help="Stop all access, and keep the rest as it is.")
+@with_state
+def set_terms(
+    state: "State",
+    name: str,
+    allow: bool | None,
+    group: Sequence[str],
+    no_group: Sequence[str],
+    watch: Sequence[str],
+    no_watch: Sequence[str],
+    first: str | None,
+    last: str | None,
+    suspend: bool | None,
+) -> None:
+    """Change when a person may come in."""
+    with state.database.transaction():
+        old = state.people.require(clean_name(name))
+        new = replace(
+            old,
+            allowed=old.allowed if allow is None else allow,
+            suspended=old.suspended if suspend is None else suspend,
+            groups=_changed(old.groups, [state.groups.require(clean_name(text)).name for text in group], no_group),
+            watch_lists=_changed(old.watch_lists, watch, no_watch),
+            valid_from=_day(first, old.valid_from),
+            valid_until=_day(last, old.valid_until),
+        )
+        if new.valid_from and new.valid_until and new.valid_until < new.valid_from:
+            raise UsageError(f"the last day, {new.valid_until}, would be before the first, {new.valid_from}")
+        state.people.set_terms(new)
+    _describe(state, new)
+
+
+def _changed(names: Sequence[str], added: Sequence[str], removed: Sequence[str]) -> tuple[str, ...]:
+    """A misspelt removal is an error, or access that was meant to end would go on."""
+    unwanted = set(map(clean_name, removed))
+    for stray in unwanted - set(names):
+        raise UsageError(f"this person is not in {stray!r}, but in: {', '.join(names) or 'none'}")
+    return tuple(sorted({*names, *map(clean_name, added)} - unwanted))
+
+
+def _day(given: str | None, old: str | None) -> str | None:
+    return old if given is None else None if given.lower() == "none" else day_of(given).isoformat()
+
+
+def _describe(state: "State", person: Person) -> None:
+    from edge.service.clock import denial_now
+
+    reason = denial_now(state, person) or (state.locked_down and "locked_down")
+    now = ("May enter now", f"no: {reason}" if reason else "yes")
+    say_table([*zip(_HEADINGS, _cells(person), strict=True), ("Id", person.id), now])
 
 
 @people.command()

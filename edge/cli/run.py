@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     help="A recording's frame rate, or the most frames a second to take from a camera.",
 )
 @click.option("--broker", metavar="URL", help="mqtt://host:port or mqtts://host:port.")
+@click.option("--drive-outputs", is_flag=True, help="Let a recording open the door. It then plays in real time.")
 @with_state
-def run(state: "State", source: str | None, fps: float | None, broker: str | None) -> None:
+def run(state: "State", source: str | None, fps: float | None, broker: str | None, drive_outputs: bool) -> None:
     """Run the daemon: recognise faces and publish events."""
     if fps and math.isnan(fps):
         raise UsageError("--fps must be a number")
@@ -37,7 +38,7 @@ def run(state: "State", source: str | None, fps: float | None, broker: str | Non
     logging.getLogger("edge").setLevel(logging.INFO)
     from edge.service.daemon import Overrides, run_daemon
 
-    run_daemon(state, Overrides(source, fps, broker), stop)
+    run_daemon(state, Overrides(source, fps, broker, drive_outputs), stop)
 
 
 @click.command()

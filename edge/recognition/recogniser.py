@@ -80,6 +80,8 @@ class Recogniser:
         match = self.match(probe, flaw)
         if match.candidate == person_id or match.evidence is None or self.gallery is None:
             return match
+        if person_id not in self.gallery.people:  # enrolled, or removed, a moment ago
+            return Match(person_id, -math.inf, match.view)
         strength = match.evidence.strength[self.gallery.people.index(person_id)]
         return replace(match, candidate=person_id, margin=min(self._margin(strength, match.view), _REFUSED))
 

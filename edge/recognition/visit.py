@@ -15,7 +15,7 @@ from edge.vision.quality import Flaw
 _LOOKS_TO_AGREE, _WINDOW = 2, 3
 _EAGER_LOOKS = 3  # taken on consecutive frames; after them, frames so close together would add nothing
 _LOOK_INTERVAL_S, _RECHECK_INTERVAL_S = 0.2, 0.5
-_CLEARLY_A_STRANGER = -2.0  # margin
+CLEARLY_A_STRANGER = -2.0  # margin
 # How long to wait for a better look: at a clear stranger, at a good view in doubt, and at a poor view.
 _STRANGER_WAIT_S, _DOUBT_WAIT_S, _POOR_VIEW_WAIT_S = 2.0, 5.0, 15.0
 _GLIMPSE_S = 0.5  # an unusable face seen for less is taken for noise
@@ -115,7 +115,7 @@ class Visit:
         return Verdict(Outcome.IDENTIFIED, self.number, latest[-1].person_id, score_of(margin))
 
     def verdict_by_waiting(self, now: float) -> Verdict | None:
-        wait_s = _STRANGER_WAIT_S if self._best.margin < _CLEARLY_A_STRANGER else _DOUBT_WAIT_S
+        wait_s = _STRANGER_WAIT_S if self._best.margin < CLEARLY_A_STRANGER else _DOUBT_WAIT_S
         waited = now - self._good_since >= wait_s or now - self._started_at >= _POOR_VIEW_WAIT_S
         return self._without_a_name() if waited else None
 

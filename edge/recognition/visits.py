@@ -46,6 +46,12 @@ class Visits:
         ended = [self._end(visit) for visit in list(self._open) if now - visit.seen_at > REMEMBERED_S]
         return [verdict for verdict in (*ended, *(self._judge(visit, now) for visit in present)) if verdict]
 
+    def of(self, track: int) -> Visit | None:
+        return self._by_track.get(track)
+
+    def is_open(self, visit: Visit) -> bool:
+        return visit in self._open
+
     def end_all(self) -> list[Verdict]:
         return [verdict for visit in list(self._open) if (verdict := self._end(visit))]
 
@@ -96,4 +102,7 @@ class Visits:
         self._by_track = {track: other for track, other in self._by_track.items() if other is not visit}
         if visit.person_id is None:
             self._turned_away.append(visit)
-        return None if visit.verdict else visit.verdict_on_leaving()
+        if visit.verdict:
+            return None
+        visit.verdict = visit.verdict_on_leaving()
+        return visit.verdict

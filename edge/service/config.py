@@ -4,24 +4,24 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from edge.access.schedule import zone_named
 from edge.errors import UsageError
 from edge.recognition.settings import PROFILES, ChannelSettings, ProfileName, Security
+from edge.service.door_config import CommandsConfig, DoorConfig, LivenessConfig, Table
 
+CONFIG_FILE = "config.toml"
 MAX_CONFIG_BYTES = 2**20
+_SomeTable = TypeVar("_SomeTable", bound=Table)
 _Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=2)]
 
 
-class _Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class CameraConfig(_Table, frozen=True):
+class CameraConfig(Table, frozen=True):
     source: Annotated[str, Meta(min_length=1)] = "picamera"
     width: _Side = 1280
     height: _Side = 720
@@ -30,11 +30,11 @@ class CameraConfig(_Table, frozen=True):
     stall_s: Annotated[float, Meta(ge=0.5, le=30)] = 3
 
 
-class LandmarksConfig(_Table, frozen=True):
+class LandmarksConfig(Table, frozen=True):
     backend: Literal["litert", "mediapipe"] = "litert"
 
 
-class RecognitionConfig(_Table, frozen=True):
+class RecognitionConfig(Table, frozen=True):
     profile: ProfileName = "fused"
     security: Security = "standard"
     channels: Annotated[tuple[ChannelSettings, ...], Meta(max_length=8)] = ()
@@ -44,7 +44,7 @@ class RecognitionConfig(_Table, frozen=True):
         return self.channels or PROFILES[self.profile]
 
 
-class MqttConfig(_Table, frozen=True):
+class MqttConfig(Table, frozen=True):
     url: str | None = None
     username: str | None = None
     password_file: str | None = None
@@ -53,15 +53,38 @@ class MqttConfig(_Table, frozen=True):
     key_file: str | None = None
 
 
-class MemoryConfig(_Table, frozen=True):
+class MemoryConfig(Table, frozen=True):
     limit_mb: Annotated[int, Meta(gt=0)] = 512
 
 
-class LogConfig(_Table, frozen=True):
+class LogConfig(Table, frozen=True):
     max_events: Annotated[int, Meta(ge=1000, le=10**12)] = 1_000_000
+    max_mb: Annotated[float, Meta(ge=1)] | None = None
+    max_age_days: Annotated[float, Meta(ge=1, le=36500)] | None = None
 
 
-class Config(_Table, frozen=True):
+class ClockConfig(Table, frozen=True):
+    time_zone: str | None = None
+    trust_unsynchronised: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            zone_named(self.time_zone)
+        except UsageError as error:
+            raise ValueError(str(error)) from error
+
+
+class HomeAssistantConfig(Table, frozen=True):
+    discovery: bool = True
+    prefix: str = "homeassistant"
+    snapshots: bool = False
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]{1,64}(/[\w-]{1,64}){0,8}", self.prefix):
+            raise ValueError("`prefix` starts topics, so it takes letters, digits, _, - and inner slashes")
+
+
+class Config(Table, frozen=True):
     device: str = "lassogate"
     camera: CameraConfig = field(default_factory=CameraConfig)
     landmarks: LandmarksConfig = field(default_factory=LandmarksConfig)
@@ -69,10 +92,20 @@ class Config(_Table, frozen=True):
     mqtt: MqttConfig = field(default_factory=MqttConfig)
     memory: MemoryConfig = field(default_factory=MemoryConfig)
     log: LogConfig = field(default_factory=LogConfig)
+    clock: ClockConfig = field(default_factory=ClockConfig)
+    door: DoorConfig | None = None
+    liveness: LivenessConfig = field(default_factory=LivenessConfig)
+    commands: CommandsConfig = field(default_factory=CommandsConfig)
+    home_assistant: HomeAssistantConfig = field(default_factory=HomeAssistantConfig)
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.device):
-            raise ValueError("`device` is part of each topic, so it takes 1 to 64 of A-Z, a-z, 0-9, _ and -")
+        check_device(self.device)
+
+
+def check_device(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError("`device` is part of each topic, so it takes 1 to 64 of A-Z, a-z, 0-9, _ and -")
+    return name
 
 
 def load_config(path: Path) -> Config:
@@ -97,17 +130,27 @@ def load_config(path: Path) -> Config:
     def located(name: str | None) -> str | None:
         return name and str(path.parent / Path(name).expanduser())
 
-    files = {key: located(getattr(config.mqtt, key)) for key in MqttConfig.__struct_fields__ if key.endswith("_file")}
+    def with_files_located(table: _SomeTable) -> _SomeTable:
+        keys = [key for key in table.__struct_fields__ if key.endswith("_file")]
+        return replace(table, **{key: located(getattr(table, key)) for key in keys})
+
     channels = tuple(replace(channel, network=located(channel.network)) for channel in config.recognition.channels)
     return replace(
-        config, mqtt=replace(config.mqtt, **files), recognition=replace(config.recognition, channels=channels)
+        config,
+        mqtt=with_files_located(config.mqtt),
+        commands=with_files_located(config.commands),
+        door=config.door and with_files_located(config.door),
+        recognition=replace(config.recognition, channels=channels),
     )
 
 
 def _in_plain_words(message: str) -> str:
     message = message.replace("Object contains unknown field", "unknown key").replace(" - at `$.", " in `")
+    if "missing required field `factors`" in message:
+        return '[door] needs factors = "face" or factors = "face+card"; see docs/door.md'
+    message = message.replace("Object missing required field", "missing key")
     if unknown := re.match(r"unknown key `(.*?)`", message):
-        tables: list[type[Struct]] = [*_Table.__subclasses__(), ChannelSettings]
+        tables: list[type[Struct]] = [*Table.__subclasses__(), ChannelSettings]
         keys = [key for table in tables for key in table.__struct_fields__]
         if unknown[1] in keys:
             return f"{message}; it belongs in another table (see docs/configuration.md)"

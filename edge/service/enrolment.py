@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from edge.access.people import Person
-from edge.errors import UnusableFileError
+from edge.errors import LassogateError, UnusableFileError
 from edge.recognition.hygiene import MAX_SAMPLES, most_varied
 from edge.service.engine import Engine
 from edge.service.roster import Roster
-from edge.service.sampling import Sample, take_samples
+from edge.service.sampling import Sample, of_one_person, take_samples
 from edge.service.screening import NEAR_COPY, Screening
 from edge.service.state import State
+from edge.vision.face import AlignedFace
 
 MAX_FILES_PER_PERSON = 1000
 
@@ -24,6 +25,7 @@ class Terms:
     allow: bool = False
     watch_lists: Sequence[str] = ()
     force: bool = False  # take faces that seem to be somebody else's
+    groups: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -38,7 +40,7 @@ class Enrolled:
 @dataclass(frozen=True, slots=True)
 class _Source:
     path: Path
-    fingerprint: bytes
+    fingerprint: bytes | None
     samples: list[Sample]
 
 
@@ -66,6 +68,15 @@ class Enrolment:
         if sources or result.known:
             self._store(sources, terms, result)
         return result
+
+    def enrol_faces(self, name: str, faces: Sequence[AlignedFace], terms: Terms) -> int:
+        """From consecutive frames. Returns how many were added."""
+        samples = of_one_person([Sample.of(face, self._engine) for face in faces], self._engine)
+        result = Enrolled(name)
+        self._store([_Source(Path(), None, samples)], terms, result)
+        for reason in result.skipped.values():
+            raise LassogateError(reason)
+        return result.added
 
     def finish(self) -> None:
         if self._changed:
@@ -113,15 +124,19 @@ class Enrolment:
             if not (accepted or (person and result.known)):
                 return
             person_id = person.id if person else people.add(result.name)
-            if terms.allow and not (person and person.allowed):
-                people.allow(person_id)
-            people.watch(person_id, terms.watch_lists)
-            for source in settled:
-                people.note_source(person_id, source.fingerprint)
+            self._add_terms(people.require(result.name), terms)
+            for fingerprint in filter(None, (source.fingerprint for source in settled)):
+                people.note_source(person_id, fingerprint)
             if accepted:
                 with people.changing():
                     result.added = self._keep_most_varied(person_id, accepted)
                 self._revision, self._changed = people.revision, True
+
+    def _add_terms(self, person: Person, terms: Terms) -> None:
+        lists, groups = (*person.watch_lists, *terms.watch_lists), (*person.groups, *terms.groups)
+        self._state.people.set_terms(
+            replace(person, allowed=person.allowed or terms.allow, watch_lists=lists, groups=groups)
+        )
 
     def _screen(
         self, person: Person | None, sources: list[_Source], force: bool, result: Enrolled

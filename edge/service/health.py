@@ -16,15 +16,15 @@ _RECENT_S = 10.0
 
 class Health:
     def __init__(self, limit_mb: int) -> None:
-        self.camera = "ok"
+        self.camera, self.people = "ok", 0
         self._limit_mb, self._frames = limit_mb, 0
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_FRAMES)
 
-    def frame_done(self, taken_at: float) -> None:
-        self._frames += 1
+    def frame_done(self, taken_at: float, people: int) -> None:
+        self._frames, self.people = self._frames + 1, people
         self._recent.append((taken_at, time.monotonic()))
 
-    def to_json(self, people: int, backlog: int) -> str:
+    def to_json(self, **more: object) -> str:
         recent = [times for times in self._recent.copy() if time.monotonic() - times[1] < _RECENT_S]
         span_s = recent[-1][1] - recent[0][1] if recent else 0
         latency_s = statistics.median(done - taken for taken, done in recent) if recent else None
@@ -39,7 +39,7 @@ class Health:
                 "latency_ms": latency_s and round(1000 * latency_s, 1),
                 "memory_mb": round(resident_mb()),
                 "memory_limit_mb": self._limit_mb,
-                "people": people,
-                "backlog": backlog,
+                "people": self.people,
+                **more,
             }
         )

@@ -1,37 +1,79 @@
 """Frames in, verdicts out: tracking, quality, recognition and visits, with no I/O."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 from edge.devices.camera import Frame
 from edge.features.occlusion import View
 from edge.recognition.probe import Probe
 from edge.recognition.recogniser import Recogniser
-from edge.recognition.visit import Look, Verdict
+from edge.recognition.visit import Look, Verdict, Visit
 from edge.recognition.visits import Visits
+from edge.vision.face import Image, Landmarks
 from edge.vision.landmarker import Landmarker
 from edge.vision.quality import TO_ENROL, TO_RECOGNISE, Flaw
 from edge.vision.sighting import Sighting
 from edge.vision.tracking import Tracker
 
 
+@dataclass
+class _Face:
+    image: Image
+    landmarks: Landmarks
+
+    @cached_property
+    def sighting(self) -> Sighting:
+        return Sighting.of(self.image, self.landmarks)
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    """A face in the latest frame."""
+
+    track: int
+    visit: Visit
+    _face: _Face
+
+    @property
+    def sighting(self) -> Sighting:
+        return self._face.sighting
+
+    @property
+    def size(self) -> float:
+        """The distance between the eyes, whichever way the head is turned, over the frame's longer side."""
+        return self._face.landmarks.eye_span / int(max(self._face.image.shape))
+
+
 class Lookout:
     def __init__(self, landmarker: Landmarker, recogniser: Recogniser) -> None:
-        self._tracker, self._recogniser = Tracker(landmarker), recogniser
+        self._tracker, self.recogniser = Tracker(landmarker), recogniser
         self.visits = Visits(recogniser.calibration.within_visit)
+        self.present: list[Presence] = []
 
     def use(self, recogniser: Recogniser) -> None:
-        if recogniser is not self._recogniser:
-            self._recogniser = recogniser
+        if recogniser is not self.recogniser:
+            self.recogniser = recogniser
             self.visits.gallery_changed(recogniser.calibration.within_visit)
 
     def see(self, frame: Frame) -> list[Verdict]:
-        tracks = {track.id: track.landmarks for track in self._tracker.update(frame.image, frame.time_s)}
-        due = self.visits.due(tracks, frame.time_s)
-        looks = {track: self._look_at(Sighting.of(frame.image, tracks[track])) for track in due}
-        return self.visits.update(tracks, looks, frame.time_s)
+        tracks = self._tracker.update(frame.image, frame.time_s)
+        return self._update({track.id: _Face(frame.image, track.landmarks) for track in tracks}, frame.time_s)
+
+    def see_nothing(self, now: float) -> list[Verdict]:
+        return self._update({}, now)
+
+    def _update(self, faces: dict[int, _Face], now: float) -> list[Verdict]:
+        looks = {track: self._look_at(faces[track].sighting) for track in self.visits.due(faces, now)}
+        verdicts = self.visits.update(faces, looks, now)
+        self.present = [
+            Presence(track, visit, face) for track, face in faces.items() if (visit := self.visits.of(track))
+        ]
+        return verdicts
 
     def _look_at(self, sighting: Sighting) -> Look | Flaw:
         if flaw := sighting.quality.flaw(TO_RECOGNISE):
             return flaw
-        probe = Probe(self._recogniser.profile, sighting.face)
+        probe = Probe(self.recogniser.profile, sighting.face)
         is_clear = probe.cover.rest is View.WHOLE
         is_good = is_clear and sighting.quality.flaw(TO_ENROL) is None
-        return Look(self._recogniser.match(probe), probe.main_vector if is_clear else None, is_good)
+        return Look(self.recogniser.match(probe), probe.main_vector if is_clear else None, is_good)

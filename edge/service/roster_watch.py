@@ -21,6 +21,11 @@ class RosterWatch:
         self._thread = threading.Thread(target=self._run, name="roster", daemon=True)
         self._thread.start()
 
+    @property
+    def people(self) -> int:
+        gallery = self.recogniser.gallery
+        return len(gallery.people) if gallery else 0
+
     def close(self) -> None:
         self._closed.set()
         self._thread.join(timeout=2)

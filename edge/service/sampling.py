@@ -24,7 +24,7 @@ _FRAMES_EXAMINED, _SAMPLES_KEPT = 24, 5  # of each clip
 _SHORTEST_GAP_S = 0.2
 _MOST_MISFITS = 0.2
 
-_FLAWS = {
+FLAW_TEXTS = {
     Flaw.CUT_OFF: "the face is cut off by the edge of the image",
     Flaw.TOO_SMALL: f"the face is too small: its eyes must be {TO_ENROL.eye_distance_px:g} pixels apart",
     Flaw.TOO_DARK: "the face is too dark",
@@ -65,7 +65,7 @@ def _subject(image: Image, engine: Engine) -> AlignedFace:
         raise UnusableFileError(f"{len(faces)} faces, and none is clearly the subject; crop it to one")
     sighting = Sighting.of(image, subject)
     if flaw := sighting.quality.flaw(TO_ENROL) or (Flaw.COVERED if find_cover(sighting.face).certain else None):
-        raise UnusableFileError(_FLAWS[flaw])
+        raise UnusableFileError(FLAW_TEXTS[flaw])
     return sighting.face
 
 
@@ -84,6 +84,11 @@ def _from_clip(path: Path, engine: Engine) -> list[Sample]:
                 faults[str(fault)] += 1
     if not samples:
         raise UnusableFileError(faults.most_common(1)[0][0])
+    return of_one_person(samples, engine)
+
+
+def of_one_person(samples: list[Sample], engine: Engine) -> list[Sample]:
+    """The most varied few of a sequence of frames."""
     vectors = np.array([sample.description[engine.profile.main_channel] for sample in samples])
     calibration = engine.profile.calibration
     odd = misfits(vectors[:0], vectors, calibration.surely_different) if calibration else set()

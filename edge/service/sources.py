@@ -19,6 +19,10 @@ _STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 log = logging.getLogger(__name__)
 
 
+def is_live(source: str) -> bool:
+    return source == "picamera" or "://" in source or Path(source).is_char_device()
+
+
 def open_source(source: str, camera: CameraConfig, fps: float | None) -> LiveFeed | Iterable[Frame]:
     """A live feed, or a recording. `fps` replaces a video's own rate."""
     size, path = (camera.width, camera.height), Path(source)

@@ -15,16 +15,17 @@ from typing import TYPE_CHECKING
 
 from edge.errors import LassogateError, UsageError
 from edge.recognition.settings import ProfileName
-from edge.service.config import load_config
+from edge.service.config import CONFIG_FILE, load_config
 from edge.store.database import Database
 from edge.store.event_log import EventLog
 from edge.store.people import People
+from edge.store.rules import Cards, Groups, Holidays, WatchLists
 from edge.store.vault import KEY_BYTES, Vault
 
 if TYPE_CHECKING:
     from edge.store.faces import Faces
 
-CONFIG_FILE, KEY_FILE, DATABASE_FILE = "config.toml", "store.key", "lassogate.db"
+KEY_FILE, DATABASE_FILE = "store.key", "lassogate.db"
 
 
 class State:
@@ -38,13 +39,23 @@ class State:
         # A wrong key is caught here, before anything is written under it.
         self.vault.open(self.database.setting("key_check") or b"", "key_check")
         self.people = People(self.database)
-        self.events = EventLog(self.database, self.config.log.max_events)
+        self.events = EventLog(self.database, self.config.log.max_events, self.config.log.max_mb)
+        self.groups, self.holidays = Groups(self.database), Holidays(self.database)
+        self.watch_lists, self.cards = WatchLists(self.database), Cards(self.database, self.vault)
 
     @cached_property
     def faces(self) -> "Faces":
         from edge.store.faces import Faces  # OpenCV is slow to import, and listing people needs none
 
         return Faces(self.database, self.vault)
+
+    @property
+    def locked_down(self) -> bool:
+        return bool(self.database.setting("locked_down"))
+
+    @locked_down.setter
+    def locked_down(self, active: bool) -> None:
+        self.database.set("locked_down", active)
 
     @contextmanager
     def claimed_by_daemon(self) -> Iterator[None]:

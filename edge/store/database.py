@@ -34,6 +34,34 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             is_alarm INTEGER NOT NULL, json TEXT NOT NULL)""",
         "CREATE INDEX alarms ON events (seq) WHERE is_alarm",
     ),
+    (
+        "ALTER TABLE people ADD COLUMN suspended INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE people ADD COLUMN valid_from TEXT",
+        "ALTER TABLE people ADD COLUMN valid_until TEXT",
+        """CREATE TABLE groups (
+            name TEXT PRIMARY KEY, hours TEXT NOT NULL, on_holidays INTEGER NOT NULL, time_zone TEXT) WITHOUT ROWID""",
+        """CREATE TABLE memberships (
+            person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+            group_name TEXT NOT NULL REFERENCES groups ON DELETE CASCADE,
+            PRIMARY KEY (person_id, group_name)) WITHOUT ROWID""",
+        "CREATE TABLE holidays (first TEXT, last TEXT, name TEXT NOT NULL, PRIMARY KEY (first, last)) WITHOUT ROWID",
+        "CREATE TABLE severities (name TEXT PRIMARY KEY, severity TEXT NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE cards (
+            digest BLOB PRIMARY KEY, person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE) WITHOUT ROWID""",
+        "CREATE INDEX cards_by_person ON cards (person_id)",
+        "CREATE TABLE commands (role TEXT, id TEXT, deadline REAL NOT NULL, PRIMARY KEY (role, id)) WITHOUT ROWID",
+        "CREATE INDEX commands_by_deadline ON commands (deadline)",
+        "CREATE INDEX events_by_type ON events (event_type)",
+        "CREATE INDEX events_by_time ON events (time)",
+        "CREATE INDEX events_by_name ON events (json_extract(json, '$.name'))",
+        "CREATE INDEX events_by_person ON events (json_extract(json, '$.person_id'))",
+        "INSERT INTO settings SELECT 'log/latest_time', coalesce(max(time), '') FROM events",
+        "INSERT INTO settings SELECT 'log/bytes', coalesce(sum(length(CAST(json AS BLOB))), 0) FROM events",
+        """CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
+            UPDATE settings SET value = value + length(CAST(new.json AS BLOB)) WHERE key = 'log/bytes'; END""",
+        """CREATE TRIGGER event_dropped AFTER DELETE ON events BEGIN
+            UPDATE settings SET value = value - length(CAST(old.json AS BLOB)) WHERE key = 'log/bytes'; END""",
+    ),
 )
 _BUSY_TIMEOUT_S = 30
 

@@ -2,9 +2,10 @@
 
 import json
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 from edge.access.events import rfc3339
 from edge.access.people import Person
@@ -15,7 +16,9 @@ DERIVED = "derived/"  # starts the key of a setting that holds only until the ro
 _SELECT = """
     SELECT id, name, allowed,
         (SELECT json_group_array(name) FROM watch_lists WHERE person_id = people.id),
-        (SELECT count(*) FROM faces WHERE person_id = people.id), enrolled
+        (SELECT count(*) FROM faces WHERE person_id = people.id), enrolled,
+        (SELECT json_group_array(group_name) FROM memberships WHERE person_id = people.id),
+        suspended, valid_from, valid_until, (SELECT count(*) FROM cards WHERE person_id = people.id)
     FROM people"""
 
 
@@ -51,15 +54,22 @@ class People:
 
     def add(self, name: str) -> str:
         person_id = str(uuid.uuid4())
-        self._database.run("INSERT INTO people VALUES (?, ?, 0, ?)", person_id, name, rfc3339(datetime.now(UTC)))
+        statement = "INSERT INTO people (id, name, allowed, enrolled) VALUES (?, ?, 0, ?)"
+        self._database.run(statement, person_id, name, rfc3339(datetime.now(UTC)))
         return person_id
 
-    def allow(self, person_id: str) -> None:
-        self._database.run("UPDATE people SET allowed = 1 WHERE id = ?", person_id)
-
-    def watch(self, person_id: str, lists: Iterable[str]) -> None:
-        for name in lists:
-            self._database.run("INSERT OR IGNORE INTO watch_lists VALUES (?, ?)", person_id, name)
+    def set_terms(self, person: Person) -> None:
+        """Stores everything that says when the person may come in."""
+        run = self._database.run
+        with self._database.transaction():
+            run(
+                "UPDATE people SET allowed = ?, suspended = ?, valid_from = ?, valid_until = ? WHERE id = ?",
+                *(person.allowed, person.suspended, person.valid_from, person.valid_until, person.id),
+            )
+            for table, names in (("watch_lists", person.watch_lists), ("memberships", person.groups)):
+                run(f"DELETE FROM {table} WHERE person_id = ?", person.id)
+                for name in set(names):
+                    run(f"INSERT INTO {table} VALUES (?, ?)", person.id, name)
 
     def rename(self, name: str, new_name: str) -> None:
         with self._database.transaction():
@@ -68,10 +78,12 @@ class People:
                 raise LassogateError(f"somebody named {new_name!r} is enrolled already")
             self._database.run("UPDATE people SET name = ? WHERE id = ?", new_name, person.id)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str) -> Person:
         with self.changing():
-            self._database.run("DELETE FROM people WHERE id = ?", self.require(name).id)
+            person = self.require(name)
+            self._database.run("DELETE FROM people WHERE id = ?", person.id)
         self._database.flush_journal()
+        return person
 
     def source_owner(self, fingerprint: bytes) -> Person | None:
         """For whom a file with this content has been enrolled."""
@@ -82,8 +94,15 @@ class People:
         self._database.run("INSERT OR IGNORE INTO source_files VALUES (?, ?)", fingerprint, person_id)
 
     def _select(self, clause: str, *values: object) -> list[Person]:
-        rows = self._database.rows(f"{_SELECT} {clause}", *values)
-        return [
-            Person(person_id, name, bool(allowed), tuple(sorted(json.loads(lists))), faces, enrolled)
-            for person_id, name, allowed, lists, faces, enrolled in rows
-        ]
+        return [_person(*row) for row in self._database.rows(f"{_SELECT} {clause}", *values)]
+
+
+def _person(person_id: str, name: str, allowed: int, lists: str, faces: int, enrolled: str, *more: Any) -> Person:
+    groups, suspended, *rest = more
+    return Person(
+        person_id, name, bool(allowed), _names(lists), faces, enrolled, _names(groups), bool(suspended), *rest
+    )
+
+
+def _names(array: str) -> tuple[str, ...]:
+    return tuple(sorted(json.loads(array)))

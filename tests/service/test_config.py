@@ -15,7 +15,17 @@ DOCS = Path(__file__).parents[2] / "docs"
         ("[memory]\nlimit_md = 300", "unknown key `limit_md` in `memory`; did you mean `limit_mb`?"),
         ("[camra]", "did you mean `camera`?"),
         ("[camera]\ndevice = 'door'", "another table"),
-        ("[door]\nfactors = 'face'", "unknown key `door`"),
+        ("[door]", 'needs factors = "face" or'),
+        ("[door]\nfactors = 'card'", "door.factors"),
+        ("[door]\nfactors = 'face'\nrelay = {pin = 4}", "missing key `active_high` in `door.relay`"),
+        ("[door]\nfactors = 'face'\nreader = '/dev/input/event0'", "a face alone let in"),
+        (
+            "[door]\nfactors = 'face'\nrelay = {pin = 4, active_high = true}\nfire = {pin = 4, active_when = 'open'}",
+            "GPIO 4 is used twice",
+        ),
+        ("[liveness]\ncues = []", "liveness.cues"),
+        ("[clock]\ntime_zone = 'Europe'", "no time zone 'Europe'"),
+        ("[home_assistant]\nprefix = 'a/#'", "starts topics"),
         ("[camera]\nfps = 'fast'", "camera.fps"),
         ("[camera]\nfps = nan", "camera.fps"),
         ("[recognition]\nprofile = 'best'", "recognition.profile"),
@@ -40,13 +50,12 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 def test_the_templates_commented_settings_are_the_defaults(tmp_path):
     path = create_state(tmp_path, "fused")
-    path.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text()))
+    assert load_config(path).door is None
+    path.write_text(re.sub(r"(?m)^# (\w+ = |\[door)", r"\1", path.read_text()))
     config = load_config(path)
-    assert (config.camera, config.recognition, config.memory) == (
-        Config().camera,
-        Config().recognition,
-        Config().memory,
-    )
+    for table in ("camera", "recognition", "memory", "liveness", "home_assistant"):
+        assert getattr(config, table) == getattr(Config(), table)
+    assert config.door.needs_card
 
 
 def test_every_documented_example_loads(tmp_path):

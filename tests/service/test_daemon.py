@@ -1,6 +1,5 @@
 """The daemon as its own process, heard through a real broker."""
 
-import json
 import os
 import re
 import signal
@@ -9,24 +8,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
-import jsonschema
 import numpy as np
 import pytest
 
 from edge.service.demo import film
-from tests.brokers import eventually
+from tests.brokers import assert_documented, eventually
 from tests.scenes import NetworkCamera, portrait, scene
 
-DOCS = Path(__file__).parents[2] / "docs"
 COMMAND = [sys.executable, "-m", "edge"]
-
-
-def assert_documented(heard):
-    for topic, name in [("event", "event"), ("alarm", "event"), ("log", "event"), ("status", "status")]:
-        for message in heard.on(topic):
-            jsonschema.validate(message, json.loads((DOCS / f"{name}.schema.json").read_text()))
 
 
 def replay(source, broker, *more):
@@ -135,10 +125,10 @@ def test_a_frozen_or_lost_camera_raises_an_alarm_starves_the_watchdog_and_is_reo
 
 
 def test_it_stops_rather_than_outgrow_its_memory_limit(lassogate, state, orl, monkeypatch):
-    monkeypatch.setattr("edge.service.daemon.resident_mb", lambda: 600)
+    monkeypatch.setattr("edge.service.frame_loop.resident_mb", lambda: 600)
     outcome = lassogate("run", "--source", orl[0][0].parent)
     assert outcome.status == 1 and "holds 600 MB, but memory.limit_mb is 512" in outcome.err
-    assert state.events.undelivered("alarm", 9, alarms_only=True)[0].event_type == "memory_limit"
+    assert state.events.after(0, 9, alarms_only=True)[0].event_type == "memory_limit"
 
 
 @pytest.mark.parametrize("learned_model", [True, False])

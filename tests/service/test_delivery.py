@@ -13,13 +13,14 @@ from edge.errors import UsageError
 from edge.service import delivery as delivery_module
 from edge.service.broker_settings import broker_from
 from edge.service.config import MqttConfig
-from edge.service.delivery import Delivery
+from edge.service.delivery import Announcement, Delivery
+from edge.service.outbox import Outbox
 from tests.brokers import EmbeddedBroker, eventually, require_tool
 
 
 @contextmanager
 def delivering(state, url, **settings):
-    delivery = Delivery(state.events, broker_from(MqttConfig(**settings), url), "door", lambda: "{}")
+    delivery = Delivery(state.events, broker_from(MqttConfig(**settings), url), "door", lambda: "{}", Outbox("door"))
     try:
         yield delivery
     finally:
@@ -29,6 +30,10 @@ def delivering(state, url, **settings):
 def log(state, kind=EventType.IDENTIFIED, count=1):
     fields = {"time": "2027-01-01T00:00:00.000Z", "device": "door", "event_type": kind}
     return state.events.append(*(Event(id=str(uuid.uuid4()), **fields) for _ in range(count)))
+
+
+def news(state, kind=EventType.IDENTIFIED, **more):
+    return Announcement(*log(state, kind), time.monotonic(), **more)
 
 
 def numbers(heard, topic):
@@ -41,7 +46,7 @@ def test_old_events_come_in_order_on_log_alone_and_old_alarms_say_that_they_are_
     with broker.start().listening() as heard:
         with delivering(state, broker.url) as delivery:
             eventually(lambda: len(heard.on("log")) == 251)
-            delivery.announce(*log(state, EventType.WATCHLIST))
+            delivery.announce(news(state, EventType.WATCHLIST))
         heard.wait_for_sign_off()
         with delivering(state, broker.url):
             eventually(lambda: heard.texts("availability").count("online") == 2)
@@ -53,7 +58,7 @@ def test_old_events_come_in_order_on_log_alone_and_old_alarms_say_that_they_are_
 
 def test_only_availability_and_status_are_retained(state, broker):
     with broker.start().listening() as first, delivering(state, broker.url) as delivery:
-        delivery.announce(*log(state, EventType.WATCHLIST))
+        delivery.announce(news(state, EventType.WATCHLIST))
         eventually(lambda: first.on("alarm"))
     with broker.listening() as heard:
         eventually(lambda: len(heard) >= 2)
@@ -65,7 +70,7 @@ def test_only_availability_and_status_are_retained(state, broker):
 def test_a_broker_that_speaks_only_3_1_1_is_served(state):
     broker = EmbeddedBroker().start()
     with broker.listening() as heard, delivering(state, broker.url) as delivery:
-        delivery.announce(*log(state))
+        delivery.announce(news(state))
         eventually(lambda: heard.on("event") and heard.on("log"))
     broker.stop()
     assert state.events.backlog("log") == 0
@@ -74,7 +79,7 @@ def test_a_broker_that_speaks_only_3_1_1_is_served(state):
 def test_the_backlog_drains_when_the_broker_comes_up_and_again_after_it_dies(state, broker):
     with delivering(state, broker.url) as delivery:
         for _ in range(2):
-            delivery.announce(*log(state))
+            delivery.announce(news(state))
             time.sleep(0.3)
             assert state.events.backlog("log") == 1
             broker.start()
@@ -87,7 +92,7 @@ def test_a_frozen_broker_thaws_to_no_stale_news(state, mosquitto, monkeypatch):
     with mosquitto.start().listening() as heard, delivering(state, mosquitto.url) as delivery:
         eventually(lambda: heard.on("status"))
         mosquitto.process.send_signal(signal.SIGSTOP)
-        delivery.announce(*log(state, EventType.WATCHLIST))
+        delivery.announce(news(state, EventType.WATCHLIST))
         time.sleep(1.5)
         mosquitto.process.send_signal(signal.SIGCONT)
         eventually(lambda: heard.on("alarm"))
@@ -99,7 +104,7 @@ def test_events_that_an_acl_refuses_are_kept_and_the_live_topic_goes_on(state, m
     acl.write_text("topic readwrite lassogate/#\ntopic deny lassogate/door/log\n")
     with mosquitto.start("acl_file acl\n").listening() as heard, delivering(state, mosquitto.url) as delivery:
         for count in (1, 2):
-            delivery.announce(*log(state))
+            delivery.announce(news(state))
             eventually(lambda count=count: len(heard.on("event")) == count)
         assert state.events.backlog("log") == 2 and "check its ACL" in caplog.text
         acl.write_text("topic readwrite lassogate/#\n")

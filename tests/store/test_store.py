@@ -1,14 +1,19 @@
+import json
 import sqlite3
 import stat
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edge.access.events import Event, EventType
-from edge.service.state import State
+from edge.access.people import Person
+from edge.service.state import State, create_state
 from edge.store import database
+from edge.store.command_ids import CommandIds
 from edge.store.database import StoreError
-from edge.store.event_log import EventLog
+from edge.store.event_log import EventLog, Selection
 from edge.store.faces import pack
 
 
@@ -93,7 +98,45 @@ def test_a_migration_applies_whole_or_not_at_all(state, monkeypatch):
 def test_the_log_numbers_events_and_keeps_to_its_size(state):
     log = EventLog(state.database, max_events=5)
     logged = log.append(*[event()] * 7, event(EventType.WATCHLIST))
-    assert log.undelivered("log", 99) == logged[3:]
-    assert [alarm.seq for alarm in log.undelivered("alarm", 99, alarms_only=True)] == [8]
+    assert log.after(0, 99) == logged[3:]
+    assert [alarm.seq for alarm in log.after(0, 99, alarms_only=True)] == [8]
     log.mark_delivered("log", 6)
     assert (log.backlog("log"), log.append(event())[0].seq) == (2, 9)
+
+
+def test_the_log_keeps_to_its_bytes_and_its_age(state):
+    log = EventLog(state.database, max_events=10**6, max_mb=1)
+    log.append(*(replace(event(), time=f"{1000 + year}-01-01T00:00:00.000Z") for year in range(4000)))
+    assert 0.99 < state.database.value("SELECT sum(length(json)) FROM events") / 2**20 <= 1
+    log.mark_delivered("log", 3000)
+    log.drop_older("4500", delivered_only=True)
+    assert log.after(0, 1)[0].seq == 3001
+    log.drop_older("4500", delivered_only=False)
+    assert (log.after(0, 1)[0].seq, log.backlog("log")) == (3501, 500)
+
+
+def test_no_command_is_used_twice_even_when_forgotten_and_the_clock_is_set_back(state):
+    ids = CommandIds(state.database)
+    with state.database.transaction():
+        assert all(ids.use("admin", str(second), second + 5, second) for second in range(1500))
+        assert not any(ids.use("admin", str(second), second + 5, second) for second in range(1500))
+    assert state.database.value("SELECT count(*) FROM commands") <= 1001
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr(database, "MIGRATIONS", database.MIGRATIONS[:1])
+        create_state(tmp_path, "fused")
+    text = """{"schema": 1, "id": "e", "seq": 1, "time": "2026-05-05T00:00:00.000Z", "device": "door",
+        "event_type": "watchlist", "track": 1, "name": "Zoë", "person_id": "p", "score": 0.9, "live": null,
+        "reason": null, "lists": ["banned"], "replay": false}"""
+    with closing(sqlite3.connect(tmp_path / "lassogate.db")) as old, old:
+        old.execute("INSERT INTO people VALUES ('p', 'Zoë', 1, '2026-01-01T00:00:00.000Z')")
+        old.execute("INSERT INTO watch_lists VALUES ('p', 'banned')")
+        old.execute("INSERT INTO events VALUES (1, '2026-05-05T00:00:00.000Z', 'watchlist', 1, ?)", [text])
+    state = State(tmp_path)
+    assert state.people.all() == [Person("p", "Zoë", True, ("banned",), 0, "2026-01-01T00:00:00.000Z")]
+    (kept,) = state.events.select(Selection(name="Zoë"), 0, 9)
+    assert json.loads(text).items() <= json.loads(kept.to_json()).items()
+    assert (state.events.latest_time, state.events.backlog("log")) == (kept.time, 1)
+    assert state.events.append(event())[0].seq == 2

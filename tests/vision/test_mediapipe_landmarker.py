@@ -30,7 +30,7 @@ def test_the_daemon_recognises_with_it(lassogate, state, orl, tmp_path):
     for number in range(6):
         save(portrait(orl[0][6]), tmp_path / "frames" / f"{number}.png")
     assert lassogate("run", "--source", tmp_path / "frames").status == 0
-    assert [event.name for event in state.events.undelivered("log", 9)] == ["A"]
+    assert [event.name for event in state.events.after(0, 9)] == ["A"]
 
 
 @pytest.mark.skipif(INSTALLED, reason="the package is installed")

@@ -1,0 +1,168 @@
+"""`groups`, `holidays`, `watchlists` and `cards`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.access.cards import clean_card
+from edge.access.people import SEVERITIES, clean_name
+from edge.access.schedule import Group, Holiday, Hours, zone_named
+from edge.cli.common import counted, day_of, json_option, say, say_json, say_table, with_state
+from edge.errors import LassogateError, UsageError
+
+if TYPE_CHECKING:
+    from edge.service.state import State
+
+
+@click.group()
+def groups() -> None:
+    """Groups, whose weekly hours say when their members may come in."""
+
+
+@groups.command("set")
+@click.argument("name")
+@click.option("--hours", multiple=True, help='As in "mon-fri 08:00-18:00". Repeat for more; they replace the old.')
+@click.option("--on-holidays/--not-on-holidays", default=None, help="Whether the hours hold on holidays. At first, no.")
+@click.option("--time-zone", metavar="ZONE", help="Instead of the terminal's; `none` to go back to that.")
+@with_state
+def set_group(state: "State", name: str, hours: Sequence[str], on_holidays: bool | None, time_zone: str | None) -> None:
+    """Make a group, or change one."""
+    name = clean_name(name)
+    for text in hours:
+        Hours.parse(text)
+    with state.database.transaction():
+        old = state.groups.by_name(name) or Group(name, (), False, None)
+        if not (hours or old.hours):
+            raise UsageError('a new group needs --hours, as in --hours "mon-fri 08:00-18:00"')
+        zone = old.time_zone if time_zone is None else None if time_zone.lower() == "none" else time_zone
+        zone_named(zone)
+        on_holidays = old.on_holidays if on_holidays is None else on_holidays
+        group = Group(name, tuple(" ".join(text.split()) for text in hours) or old.hours, on_holidays, zone)
+        state.groups.set(group)
+    say(f"{name}: {'; '.join(group.hours)}, {'also' if on_holidays else 'not'} on holidays")
+
+
+@groups.command("list")
+@json_option
+@with_state
+def list_groups(state: "State", as_json: bool) -> None:
+    """List the groups."""
+    found = state.groups.all()
+    if as_json:
+        say_json([asdict(group) for group in found])
+        return
+    rows = [(g.name, "; ".join(g.hours), "yes" if g.on_holidays else "no", g.time_zone or "-") for g in found]
+    say_table([("Name", "Hours", "On holidays", "Time zone"), *rows])
+
+
+@groups.command("remove")
+@click.argument("name")
+@with_state
+def remove_group(state: "State", name: str) -> None:
+    """Remove a group. Its members lose its hours."""
+    state.groups.remove(clean_name(name))
+    say(f"Removed {name}")
+
+
+@click.group()
+def holidays() -> None:
+    """Days on which groups' hours do not hold."""
+
+
+@holidays.command("add")
+@click.argument("first")
+@click.argument("last", required=False)
+@click.option("--name", default="Holiday")
+@with_state
+def add_holiday(state: "State", first: str, last: str | None, name: str) -> None:
+    """Add a day, or all from FIRST to LAST, written as 2027-12-25."""
+    holiday = Holiday(day_of(first), day_of(last or first), clean_name(name))
+    if holiday.last < holiday.first:
+        raise UsageError(f"{holiday.last} is before {holiday.first}")
+    state.holidays.add(holiday)
+    say(f"Added {counted((holiday.last - holiday.first).days + 1, 'day')} from {holiday.first}")
+
+
+@holidays.command("list")
+@json_option
+@with_state
+def list_holidays(state: "State", as_json: bool) -> None:
+    """List the holidays."""
+    found = [{key: str(value) for key, value in asdict(holiday).items()} for holiday in state.holidays.all()]
+    if as_json:
+        say_json(found)
+    else:
+        say_table([("First", "Last", "Name"), *(holiday.values() for holiday in found)])
+
+
+@holidays.command("remove")
+@click.argument("first")
+@with_state
+def remove_holiday(state: "State", first: str) -> None:
+    """Remove the holiday that begins on this day."""
+    state.holidays.remove(day_of(first))
+    say(f"Removed {first}")
+
+
+@click.group()
+def watchlists() -> None:
+    """Watch lists. Seeing somebody on one raises an alarm, and they are never let in."""
+
+
+@watchlists.command("set")
+@click.argument("name")
+@click.option("--severity", type=click.Choice(SEVERITIES), required=True)
+@with_state
+def set_watch_list(state: "State", name: str, severity: str) -> None:
+    """Set the severity of a list's alarms."""
+    state.watch_lists.set_severity(clean_name(name), severity)
+    say(f"{name}: {severity}")
+
+
+@watchlists.command("list")
+@json_option
+@with_state
+def list_watch_lists(state: "State", as_json: bool) -> None:
+    """List the watch lists."""
+    found = state.watch_lists.all()
+    if as_json:
+        say_json([dict(zip(("name", "severity", "people"), row, strict=True)) for row in found])
+    else:
+        say_table([("Name", "Severity", "People"), *found])
+
+
+@click.group()
+def cards() -> None:
+    """Cards and PINs, the second factor."""
+
+
+@cards.command("add")
+@click.argument("name")
+@click.argument("number", required=False)
+@with_state
+def add_card(state: "State", name: str, number: str | None) -> None:
+    """Give a person a card or PIN. Without NUMBER it is asked for, which keeps it out of the shell's history."""
+    person = state.people.require(clean_name(name))
+    state.cards.add(person, card_number(number))
+    say(f"{name} has {counted(state.people.require(person.name).cards, 'card')}")
+
+
+@cards.command("remove")
+@click.argument("name")
+@click.argument("number", required=False)
+@with_state
+def remove_card(state: "State", name: str, number: str | None) -> None:
+    """Take away one of a person's cards, or without NUMBER all of them."""
+    removed = state.cards.remove(state.people.require(clean_name(name)), None if number is None else clean_card(number))
+    if not removed:
+        raise LassogateError(f"{name} has no such card")
+    say(f"Removed {counted(removed, 'card')} of {name}")
+
+
+def card_number(given: str | None) -> str:
+    if given is None:
+        given = click.prompt("Card or PIN", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline(1000)
+    return clean_card(given or "")

@@ -1,0 +1,85 @@
+"""Enrolling whoever stands before the running daemon's camera."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from edge.errors import LassogateError
+from edge.features.occlusion import find_cover
+from edge.recognition.visit import Visit
+from edge.service.engine import Engine
+from edge.service.enrolment import Enrolment, Terms
+from edge.service.lookout import Presence
+from edge.service.sampling import FLAW_TEXTS
+from edge.service.state import State
+from edge.vision.face import AlignedFace
+from edge.vision.quality import TO_ENROL, Flaw
+
+ENROLMENT_PATIENCE_S = 20.0
+_FACES, _INTERVAL_S = 8, 0.3
+
+Done = Callable[[int, str | None], None]  # the faces that were added, or else why none was
+
+
+@dataclass(slots=True)
+class _Request:
+    name: str
+    terms: Terms
+    done: Done
+    until: float
+    obstacle: str = "nobody came near the camera"
+    visit: Visit | None = None
+    faces: list[AlignedFace] = field(default_factory=list)
+    due: float = 0.0
+
+
+class CameraEnrolment:
+    def __init__(self, state: State, engine: Engine) -> None:
+        self._state, self._engine = state, engine
+        self._request: _Request | None = None
+        self._busy = threading.Lock()
+
+    def request(self, name: str, terms: Terms, done: Done) -> None:
+        """From any thread."""
+        if not self._busy.acquire(blocking=False):
+            raise LassogateError("another enrolment is under way")
+        self._request = _Request(name, terms, done, time.monotonic() + ENROLMENT_PATIENCE_S)
+
+    def offer(self, near: Sequence[Presence], now: float) -> bool:
+        """From the frame loop, with the faces that are within reach. True while it wants more."""
+        request = self._request
+        if request is None:
+            return False
+        if len(near) > 1:
+            request.obstacle, request.faces = "more than one person was near the camera", []
+        elif near and now >= request.due:
+            self._take(request, near[0], now)
+        if len(request.faces) < _FACES and time.monotonic() < request.until:
+            return True
+        self._request = None
+        threading.Thread(target=self._store, args=[request], name="enrolment", daemon=True).start()
+        return False
+
+    def _take(self, request: _Request, near: Presence, now: float) -> None:
+        if near.visit is not request.visit:
+            request.visit, request.faces, request.obstacle = near.visit, [], "nobody stayed long enough"
+        face = near.sighting.face
+        if flaw := near.sighting.quality.flaw(TO_ENROL) or (Flaw.COVERED if find_cover(face).certain else None):
+            request.obstacle = FLAW_TEXTS[flaw]
+        else:
+            request.faces.append(face)
+            request.due = now + _INTERVAL_S
+
+    def _store(self, request: _Request) -> None:
+        try:
+            if len(request.faces) < _FACES:
+                raise LassogateError(request.obstacle)
+            added = Enrolment(self._state, self._engine).enrol_faces(request.name, request.faces, request.terms)
+        except LassogateError as error:
+            request.done(0, str(error))
+        else:
+            request.done(added, None)
+        finally:
+            self._state.database.close()
+            self._busy.release()

@@ -1,0 +1,127 @@
+"""Everything that the daemon does apart from seeing: the log, the broker, the door and commands, wired together."""
+
+import logging
+import threading
+import time
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
+
+from edge.access.events import rfc3339
+from edge.devices.home_assistant import discovery_message, discovery_topic
+from edge.devices.mqtt import Broker
+from edge.service.camera_enrolment import CameraEnrolment
+from edge.service.claims import Claims
+from edge.service.clock import clock_condition, trusted_now
+from edge.service.command_desk import Abilities, CommandDesk
+from edge.service.delivery import Delivery
+from edge.service.entrance import Entrance
+from edge.service.health import Health
+from edge.service.keys import Keys
+from edge.service.outbox import Outbox
+from edge.service.reader_watch import watch_reader
+from edge.service.reporter import Reporter
+from edge.service.state import State
+from edge.service.worker import Errands, Worker
+
+_PATIENCE_AFTER_REPLAY_S, _PATIENCE_ON_STOP_S = 5.0, 2.0
+_LOCK_DOWN_POLL_S, _LOG_RETRY_S, _RETENTION_INTERVAL_S = 0.2, 2.0, 600.0
+_STATE_KEYS = {"contact": ("open", "forced_open", "held_open"), "tamper": ("tamper",), "fire": ("fire",)}
+
+log = logging.getLogger(__name__)
+
+
+class Terminal:
+    def __init__(self, state: State, replay: bool, drive_outputs: bool, stop: threading.Event) -> None:
+        """Takes the door's pins at once, so that the relay is at rest while the models load."""
+        self._state, self._stop, self._keys = state, stop, Keys.load(state.config)
+        self._errands, self._workers = Errands(), ExitStack()
+        self._desk: CommandDesk | None = None
+        self.reporter, self.outbox = Reporter(state, replay), Outbox(state.config.device)
+        self.health = Health(state.config.memory.limit_mb)
+        self.entrance: Entrance | None = None
+        self.claims: Claims | None = None
+        if door := state.config.door:
+            self.entrance = Entrance(
+                state, door, self.reporter, self.outbox, self._errands, self._keys.unlock, drive_outputs
+            )
+            self.claims = Claims(state.cards, self.entrance, door.card_window_s)
+            self._errands.every(_LOCK_DOWN_POLL_S, self.entrance.follow_lock_down)
+        self._door_worker = Worker("door", self.entrance.control.run, stop) if self.entrance else None
+
+    def start(self, broker: Broker | None, enrolment: CameraEnrolment) -> None:
+        config = self._state.config
+        claims = self.claims if config.door and config.door.needs_card else None
+        if self._keys.commands:
+            abilities = Abilities(self.entrance, claims, enrolment, self.status)
+            desk = CommandDesk(self._state, self._keys.commands, abilities, self.reporter, self.outbox, self._errands)
+            self._desk, self.outbox.listeners[self.outbox.topic("command")] = desk, desk.receive
+        if config.home_assistant.discovery:
+            self._offer_to_home_assistant()
+        if broker:
+            self.reporter.delivery = Delivery(self._state.events, broker, config.device, self.status, self.outbox)
+        else:
+            log.warning("no broker is set in [mqtt], so events stay in the log on this device")
+        self._errands.every(_LOG_RETRY_S, self.reporter.retry)
+        self._errands.every(_RETENTION_INTERVAL_S, self._drop_old_events)
+        self._workers.callback(Worker("errands", self._errands.run, self._stop).close)
+        if claims and config.door and config.door.reader:
+            reading = partial(watch_reader, config.door.reader, claims, self.reporter)
+            self._workers.callback(Worker("reader", reading, self._stop).close)
+        elif claims and not config.commands.claim_key_file:
+            log.warning("nobody can present a card until door.reader or commands.claim_key_file is set")
+
+    def status(self) -> str:
+        return self.health.to_json(
+            backlog=self._state.events.backlog("log"),
+            log="failed" if self.reporter.log_failed else "ok",
+            clock=clock_condition(self._state),
+            commands_refused=self._desk.refused if self._desk else 0,
+        )
+
+    def let_pulse_end(self) -> None:
+        while self.entrance and self.entrance.control.is_pulsing and not self._stop.is_set():
+            time.sleep(0.05)
+
+    def close(self) -> None:
+        """The relay comes first, and each step is taken even if another fails."""
+        with ExitStack() as steps:
+            steps.callback(self._finish_delivery)
+            steps.callback(self.reporter.retry)
+            steps.callback(self._workers.close)
+            self.release_pins()
+
+    def release_pins(self) -> None:
+        worker, self._door_worker = self._door_worker, None
+        if worker:
+            worker.close()
+
+    def _finish_delivery(self) -> None:
+        if self.reporter.delivery and self._stop.is_set():
+            self.reporter.delivery.finish(_PATIENCE_ON_STOP_S, longest_s=_PATIENCE_ON_STOP_S)
+        elif self.reporter.delivery:
+            self.reporter.delivery.finish(_PATIENCE_AFTER_REPLAY_S)
+
+    def _offer_to_home_assistant(self) -> None:
+        config, keys = self._state.config, []
+        if config.door:
+            keys = [
+                "released",
+                "locked_down",
+                *(key for name in config.door.switches for key in _STATE_KEYS.get(name, ())),
+            ]
+        settings = config.home_assistant
+        message = discovery_message(config.device, keys, settings.snapshots)
+        self.outbox.retain(discovery_topic(settings.prefix, config.device), message)
+
+        def on_status(status: bytes, retained: bool) -> None:
+            if status == b"online" and not retained:
+                self.outbox.repeat_retained()
+
+        self.outbox.listeners[f"{settings.prefix}/status"] = on_status
+
+    def _drop_old_events(self) -> None:
+        """Not by a clock that is in doubt, and none that the broker is yet to get."""
+        days, now = self._state.config.log.max_age_days, trusted_now(self._state)
+        if days and now:
+            self._state.events.drop_older(rfc3339(now - timedelta(days)), bool(self.reporter.delivery))

@@ -1,0 +1,102 @@
+"""A whole door on loopback, for tests that drive the daemon as its owner would."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from contextlib import contextmanager
+
+from paho.mqtt.publish import single
+
+from edge.access.signing import signed, verified
+from edge.service.daemon import Overrides, run_daemon
+from edge.service.state import State
+from tests.brokers import eventually
+from tests.scenes import portrait, scene
+from tools.puppet import eyes_shut
+
+KEYS = {name: (name * 9).encode() for name in ("admin", "claim", "unlock")}
+COMMAND_TOPIC = "lassogate/door/command"
+
+
+class Site:
+    def __init__(self, folder, camera, broker, engine, orl):
+        self.folder, self.camera, self.broker = folder, camera, broker
+        member = portrait(orl[4][6])
+        self.blinking = [member] * 4 + [eyes_shut(member, *engine.landmarker.find(member))] * 2
+        for name, key in KEYS.items():
+            (folder / f"{name}.key").write_bytes(key + b"\n")
+        self.configure()
+
+    def configure(self, door="", factors="face"):
+        (self.folder / "config.toml").write_text(
+            f'device = "door"\n[camera]\nsource = "{self.camera.url}"\n[mqtt]\nurl = "{self.broker.url}"\n'
+            '[commands]\nadmin_key_file = "admin.key"\nclaim_key_file = "claim.key"\n'
+            f'[door]\nfactors = "{factors}"\nunlock_key_file = "unlock.key"\ncovered_s = 999\n{door}'
+        )
+
+    def logged(self, *types):
+        return [event for event in State(self.folder).events.after(0, 10**6) if not types or event.event_type in types]
+
+    def come_again(self):
+        self.camera.image = scene()
+        time.sleep(3.2)
+        self.camera.image = self.blinking
+
+    def command(self, word, key="admin", **fields):
+        body = {"command": word, "id": uuid.uuid4().hex, "deadline": time.time() + 50} | fields
+        return signed(KEYS[key], COMMAND_TOPIC, json.dumps(body).encode())
+
+    def publish(self, message, topic=COMMAND_TOPIC, **options):
+        single(topic, message, hostname="127.0.0.1", port=self.broker.port, **options)
+
+    @contextmanager
+    def process(self, heard=None, **environment):
+        """Ends in `kill -9`. With `heard`, it first waits until the daemon is online."""
+        online = heard.texts("availability").count("online") if heard is not None else 0
+        with subprocess.Popen(
+            [sys.executable, "-m", "edge", "run", "--state", self.folder], env=os.environ | environment
+        ) as daemon:
+            try:
+                if heard is not None:
+                    eventually(lambda: heard.texts("availability").count("online") > online, 240)
+                yield daemon
+            finally:
+                daemon.kill()
+
+    @contextmanager
+    def thread(self, heard, **overrides):
+        """In this process, where the mock pins can be seen. Gives a list that gets any error."""
+        stop, errors, online = threading.Event(), [], heard.texts("availability").count("online")
+
+        def run():
+            try:
+                run_daemon(State(self.folder), Overrides(**overrides), stop)
+            except Exception as error:  # noqa: BLE001
+                errors.append(error)
+
+        (thread := threading.Thread(target=run)).start()
+        try:
+            eventually(lambda: errors or heard.texts("availability").count("online") > online)
+            yield errors
+        finally:
+            stop.set()
+            thread.join()
+
+
+def unlocks(heard):
+    """The orders so far. Each must be signed, must have come before its deadline, and must not repeat."""
+    orders = []
+    for message in [message for message in heard if message.topic.endswith("/door/unlock")]:
+        order = json.loads(verified(KEYS["unlock"], message.topic, message.payload))
+        assert message.timestamp + time.time() - time.monotonic() < order["deadline"] and not message.retain
+        orders.append(order["id"])
+    assert len(set(orders)) == len(orders)
+    return orders
+
+
+def replies(heard):
+    return [json.loads(text[65:]) for text in heard.texts("reply")]

@@ -1,0 +1,12 @@
+import pytest
+
+from tests.doors import Site
+from tests.scenes import NetworkCamera
+
+
+@pytest.fixture
+def site(lassogate, state, engine, orl, mosquitto):
+    """A door with keys and a member, A; its camera; and Mosquitto, not yet started."""
+    assert lassogate("enroll", "A", *orl[4][:5], "--allow").status == 0
+    with NetworkCamera(fps=15) as camera:
+        yield Site(state.folder, camera, mosquitto, engine, orl)

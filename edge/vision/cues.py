@@ -22,6 +22,7 @@ _AROUND_EYES = (
 )
 _AROUND_MOUTH = (Patch((138,), 20, 28, -6), Patch((367,), 20, 28, -6), *_CHEEKS, _NOSE)
 _MOUTH, _UPPER_LIP, _LOWER_LIP = Patch((13, 14), 36, 18), Patch((0,), 32, 10, -2), Patch((17,), 32, 10, 1)
+_CHIN = Patch((152,), 40, 16)
 _NOSE_TIP, _BETWEEN_BROWS = Patch((1,), 20, 14), Patch((9,), 30, 14)
 _EYE_CORNERS = (Patch((133,), 16, 12), Patch((362,), 16, 12))
 _MOUTH_CORNERS = (Patch((61,), 16, 12), Patch((291,), 16, 12))
@@ -30,7 +31,8 @@ _STEADY = 0.9  # likeness of the firm features
 _LIDS_SHUT, _LIDS_REOPENED = 0.7, 0.5  # share of the opening that is left; share of the loss that is regained
 _CHANGED_EYE, _EYES_OVER_SURROUNDINGS = 0.88, 2.2
 _LIP_TRAVEL, _LIP_TRAVEL_PX = 0.1, 3.5  # by the mesh, and by the pixels
-_CHANGED_MOUTH, _SAME_LIP, _MOUTH_OVER_SURROUNDINGS = 0.8, 0.75, 3.0
+_CHANGED_MOUTH, _SAME_LIP, _MOUTH_OVER_SURROUNDINGS = 0.75, 0.75, 3.0
+_CHIN_PAST_LIP_PX = 1.5
 _TURN_DEGREES, _MOST_YAW, _SAME_WHEN_TURNED = (24, 40), 35, 0.6
 _NOSE_PARALLAX_PX, _LIP_PARALLAX_PX = 2.5, 1.5
 
@@ -91,12 +93,14 @@ def _only_eyes_differ(before: Moment, shut: Moment) -> bool:
 
 
 def _lips_parted(closed: Moment, parted: Moment) -> bool:
-    """Both lips are still to be seen, further apart, with something new between them."""
+    """Both lips are still to be seen, further apart, with something new between them. A jaw carries the chin
+    no further than the lip; a fold that stretches the lower half of a print does."""
     middle, upper, lower = (closed.compare(parted, patch) for patch in (_MOUTH, _UPPER_LIP, _LOWER_LIP))
     return (
         middle.likeness <= _CHANGED_MOUTH
         and min(upper.likeness, lower.likeness) >= _SAME_LIP
         and (lower.shift - upper.shift).imag >= _LIP_TRAVEL_PX
+        and (parted.place(_CHIN) - closed.place(_CHIN) - lower.shift).imag <= _CHIN_PAST_LIP_PX
         and _is_steady(closed, parted)
         and middle.change >= _MOUTH_OVER_SURROUNDINGS * _most_change(closed, parted, _AROUND_MOUTH)
     )

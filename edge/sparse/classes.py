@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.sparse.dictionary import Code
 from edge.sparse.lars import Floats, Indices
+from edge.sparse.solver import Code
 
 
 def class_residuals(atoms: Floats, labels: Indices, n_classes: int, y: Floats, code: Code) -> Floats:

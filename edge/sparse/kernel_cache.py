@@ -14,7 +14,7 @@ from edge.sparse import lars
 @contextmanager
 def checked_cache() -> Iterator[None]:
     """Load or compile the kernel inside. Files that are not as the last such use left them are deleted first."""
-    stats = getattr(lars.follow_path, "stats", None)
+    stats = getattr(lars.solve, "stats", None)
     if stats is None:  # NUMBA_DISABLE_JIT
         yield
         return

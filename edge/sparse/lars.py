@@ -3,6 +3,9 @@
 The path starts at the penalty where every weight is zero and lowers it (`level`). Between two events, an
 atom joining or a weight reaching zero, the weights move along a straight line.
 
+Few atoms ever come near the level, so `solve` follows the path on a working set of the likeliest, checks the
+optimality conditions of all the others, and goes on from where it stands with those that fail.
+
 With the sparse-error model, the rows of the identity matrix follow the n stored atoms as atoms n, n + 1, ...
 They are never stored.
 
@@ -20,17 +23,26 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
+Bytes = NDArray[np.int8]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 PENALTY, RESIDUAL, L1_NORM, STEPS, NOT_FINITE = range(5)
 _JOIN, _DROP = -1, -2
 
 # Rows of the two workspaces, which have one column for each atom and each active atom.
-PER_ATOM_ROWS, PER_ACTIVE_ROWS = 4, 4
+PER_ATOM_ROWS, PER_ACTIVE_ROWS = 4, 5
 LENGTH, _CORRELATION, _SLOPE, _UNAVAILABLE = range(PER_ATOM_ROWS)
-WEIGHT, _SIGN, _HALF_SOLVED, _DIRECTION = range(PER_ACTIVE_ROWS)
+_AT_START, _STRENGTH = _SLOPE, _UNAVAILABLE  # what those rows hold outside a working set
+SCALE = _CORRELATION  # for compact atoms
+WEIGHT, _SIGN, _RATE, _HALF_SOLVED, _DIRECTION = range(PER_ACTIVE_ROWS)
 
 _SCAN_BLOCK = 64
+_BISECTIONS = 12
+_MOST_DRIFT = 8  # rounding errors
+_NONE = cast(int, np.intp(0))  # for a plain 0, numba would compile each callee a second time
+_NEARLY = 0.5  # of the penalty: an atom below it is not worth a place in the working set
+FINE_STEPS = 254  # of the second byte of a compact atom, to each step of the first
+_SIGNAL_STEPS = 2047  # a product with a byte, summed over 8,000 coordinates, fits 32 bits
 
 
 def _compiled(function: _Function) -> _Function:
@@ -237,9 +249,9 @@ def _remove_active(factor: Floats, per_active: Floats, active: Indices, position
     _shrink_factor(factor, position, size)
     for k in range(position, size - 1):
         active[k] = active[k + 1]
-        per_active[WEIGHT, k] = per_active[WEIGHT, k + 1]
-        per_active[_SIGN, k] = per_active[_SIGN, k + 1]
-    _solve_lower(factor, per_active[_SIGN], per_active[_HALF_SOLVED], position, size - 1)
+        for row in (WEIGHT, _SIGN, _RATE):
+            per_active[row, k] = per_active[row, k + 1]
+    _solve_lower(factor, per_active[_RATE], per_active[_HALF_SOLVED], position, size - 1)
 
 
 @_compiled
@@ -254,46 +266,55 @@ def _pack(active: Indices, per_active: Floats, size: int) -> int:
 
 
 @_compiled
-def follow_path(
-    atoms: Floats,  # (n, dim)
-    gram: Floats,  # (n, n), or (0, 0) to work from the atoms alone
-    signal: Floats,  # (dim,)
-    penalty: float,
-    first_signed: int,  # the atoms before it take only positive weights
-    excluded: Indices,
-    max_residual: float,  # 0 for no such rule
-    max_l1: float,
-    max_steps: int,
-    noise: float,  # the relative rounding error of a correlation
-    per_atom: Floats,  # (PER_ATOM_ROWS, n, or n + dim for sparse error), with the row LENGTH filled in
-    per_active: Floats,  # (PER_ACTIVE_ROWS, most active atoms), float64
-    factor: Floats,  # (most active atoms, most active atoms), float64
-    active: Indices,  # (most active atoms,)
-    scratch: Floats,  # (dim,)
-) -> tuple[int, float, float, int, int]:
-    """Returns (size, residual norm, penalty reached, steps, why it stopped).
-
-    The code is left in active[:size] and per_active[WEIGHT, :size].
-    """
-    correlation, slope = per_atom[_CORRELATION], per_atom[_SLOPE]
-    weights, signs = per_active[WEIGHT], per_active[_SIGN]
-    half_solved, direction = per_active[_HALF_SOLVED], per_active[_DIRECTION]
-    error = noise * math.sqrt(_dot(signal, signal, len(signal)))  # in a correlation; it grows along the path
-    if not math.isfinite(error):
-        return 0, 0.0, 0.0, 0, NOT_FINITE
-    per_atom[_UNAVAILABLE, :] = 0
-    for j in excluded:
-        per_atom[_UNAVAILABLE, j] = 1
-    _correlate(atoms, signal, correlation)
+def _strongest(per_atom: Floats, first_signed: int) -> tuple[int, float]:
     atom, level = 0, 0.0
-    for j in range(len(correlation)):
-        strength = correlation[j] if j < first_signed else abs(correlation[j])
+    for j in range(per_atom.shape[1]):
+        strength = per_atom[_CORRELATION, j] if j < first_signed else abs(per_atom[_CORRELATION, j])
         if strength > level and not per_atom[_UNAVAILABLE, j]:
             atom, level = j, strength
+    return atom, level
+
+
+@_compiled
+def _gather(row: Floats, members: Indices, out: Floats) -> None:
+    for j in range(len(out)):
+        out[j] = row[np.uintp(members[j])]  # unsigned, so that numba adds no test for a negative index
+
+
+@_compiled
+def _follow_path(
+    atoms: Floats,
+    gram: Floats,
+    whole_gram: Floats,
+    members: Indices,
+    signal: Floats,
+    penalty: float,
+    first_signed: int,
+    max_residual: float,
+    max_l1: float,
+    max_steps: int,
+    noise: float,
+    error: float,
+    size: int,
+    per_atom: Floats,
+    per_active: Floats,
+    factor: Floats,
+    active: Indices,
+    scratch: Floats,
+) -> tuple[int, float, int, int]:
+    """From the strongest correlation in `per_atom` down to the penalty. Returns (size, level, steps, why it stopped).
+
+    The `size` atoms that are active already must be at the penalty, and are held there. If there are `members`,
+    `gram` is their part of `whole_gram`, and a row is filled in as its atom joins.
+    """
+    correlation, slope = per_atom[_CORRELATION], per_atom[_SLOPE]
+    weights, signs, rates = per_active[WEIGHT], per_active[_SIGN], per_active[_RATE]
+    half_solved, direction = per_active[_HALF_SOLVED], per_active[_DIRECTION]
+    rates[:size] = half_solved[:size] = 0
+    atom, level = _strongest(per_atom, first_signed)
     sign = math.copysign(1.0, correlation[atom])
-    size = steps = 0
-    barred, barred_sign = -1, 0.0
-    event = _JOIN if level > penalty else PENALTY
+    steps, barred, barred_sign = 0, -1, 0.0
+    event = _JOIN if level > penalty and size < len(active) else PENALTY
 
     while event < 0:
         residual = _residual_norm(atoms, signal, active, weights, size, scratch) if max_residual else math.inf
@@ -303,8 +324,11 @@ def follow_path(
         steps += 1
         if event == _JOIN:
             active[size], signs[size], weights[size], per_atom[_UNAVAILABLE, atom] = atom, sign, 0.0, 1
+            rates[size] = sign
+            if len(members) and len(gram):
+                _gather(whole_gram[members[atom]], members, gram[atom])
             _grow_factor(factor, atoms, gram, active, size, noise)
-            _solve_lower(factor, signs, half_solved, size, size + 1)
+            _solve_lower(factor, rates, half_solved, size, size + 1)
             size += 1
         _solve_upper(factor, half_solved, direction, size)
         if len(gram):
@@ -351,6 +375,263 @@ def follow_path(
             _remove_active(factor, per_active, active, position, size)
             size -= 1
 
+    return size, level, steps, event
+
+
+@_compiled
+def _bound_compactly(coarse: Bytes, residual: Floats, positive: bool, per_atom: Floats) -> None:
+    """Fill the row _STRENGTH with upper bounds, from the atoms' first bytes: a quarter of the memory to read."""
+    lengths, scales, strengths = per_atom[LENGTH], per_atom[SCALE], per_atom[_STRENGTH]
+    dim = len(residual)
+    largest, summed, rounded = 1e-30, 0.0, np.empty(dim, np.int16)
+    for i in range(dim):
+        largest, summed = max(largest, abs(residual[i])), summed + abs(residual[i])
+    unit = largest / _SIGNAL_STEPS
+    for i in range(dim):
+        rounded[i] = round(residual[i] / unit)
+    # Rounding moved each coordinate of the atom, and of the residual, by at most half a step.
+    per_scale = np.float32(summed / 2)
+    per_length = np.float32(unit * math.sqrt(dim))
+    for j in range(len(strengths)):
+        total = np.int32(0)
+        for i in range(dim):
+            total = np.int32(total + np.int32(coarse[j, i]) * np.int32(rounded[i]))
+        estimate = np.float32(total if positive else abs(total)) * np.float32(unit)
+        strengths[j] = (estimate + per_scale) * scales[j] + per_length * lengths[j]
+
+
+@_compiled
+def _load_atoms(atoms: Floats, coarse: Bytes, fine: Bytes, scales: Floats, rows: Indices, out: Floats) -> None:
+    real = out.dtype.type
+    for k in range(len(rows)):
+        j, row = rows[k], out[k]
+        if len(scales):
+            steps, substeps, scale = coarse[j], fine[j], real(scales[j])
+            for i in range(len(row)):
+                row[i] = scale * (real(steps[i]) + real(substeps[i]) * real(1 / FINE_STEPS))
+        else:
+            source = atoms[j]
+            for i in range(len(row)):
+                row[i] = source[i]
+
+
+@_compiled
+def _count_above(values: Floats, floor: float) -> int:
+    limit, count = values.dtype.type(floor), np.int32(0)
+    for j in range(len(values)):
+        count = np.int32(count + np.int32(values[j] > limit))
+    return int(count)
+
+
+@_compiled
+def _take_strongest(strengths: Floats, penalty: float, out: Indices) -> int:
+    """Fill most of `out` with the places of the largest values, and strike those out."""
+    floor, ceiling = _NEARLY * penalty, 2 * penalty
+    if _count_above(strengths, floor) > len(out):
+        while _count_above(strengths, ceiling) > len(out):
+            floor, ceiling = ceiling, 4 * ceiling
+        for _ in range(_BISECTIONS):
+            middle = (floor + ceiling) / 2
+            above = _count_above(strengths, middle)
+            floor, ceiling = (middle, ceiling) if above > len(out) else (floor, middle)
+            if 3 * len(out) <= 4 * above <= 4 * len(out):
+                break
+        floor = ceiling if _count_above(strengths, ceiling) else floor
+    limit, taken = strengths.dtype.type(floor), 0
+    for j in range(len(strengths)):
+        if strengths[j] > limit:
+            out[taken], strengths[j] = j, -math.inf
+            taken += 1
+            if taken == len(out):
+                break
+    return taken
+
+
+@_compiled
+def _rate_all(
+    atoms: Floats,
+    gram: Floats,
+    residual: Floats,
+    positive: bool,
+    error: float,
+    members: Indices,
+    weights: Floats,
+    size: int,
+    per_atom: Floats,
+) -> None:
+    """Fill the row _STRENGTH, so that an atom fails the optimality conditions only if it is above the penalty."""
+    lengths, strengths = per_atom[LENGTH], per_atom[_STRENGTH]
+    at_start, correlation = per_atom[_AT_START], per_atom[_CORRELATION]
+    if len(gram) and size:
+        _combine(gram, members, weights, size, correlation)
+        for j in range(len(correlation)):
+            correlation[j] = at_start[j] - correlation[j]
+    else:
+        _correlate(atoms, residual, correlation)
+        for j in range(len(correlation)):
+            at_start[j] = correlation[j]
+    slack = per_atom.dtype.type(error)
+    for j in range(len(correlation)):
+        strengths[j] = (correlation[j] if positive else abs(correlation[j])) - slack * lengths[j]
+
+
+@_compiled
+def _set_apart(
+    atoms: Floats,
+    coarse: Bytes,
+    fine: Bytes,
+    gram: Floats,
+    residual: Floats,
+    members: Indices,
+    size: int,
+    per_atom: Floats,
+    arena: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """The working set's own atoms or else Gram matrix, and its `per_atom`. Its first `size` members are active."""
+    width, dim = len(members), len(residual)
+    rows, sides = (0, width) if len(gram) else (width, 0)
+    local, rest = arena[: PER_ATOM_ROWS * width].reshape(PER_ATOM_ROWS, width), arena[PER_ATOM_ROWS * width :]
+    local_atoms, local_gram = rest[: rows * dim].reshape(rows, dim), rest[: sides * sides].reshape(sides, sides)
+    _gather(per_atom[LENGTH], members, local[LENGTH])
+    local[_UNAVAILABLE, :size], local[_UNAVAILABLE, size:] = 1, 0
+    if len(gram):
+        _gather(per_atom[_CORRELATION], members, local[_CORRELATION])
+        for k in range(size):
+            _gather(gram[members[k]], members, local_gram[k])
+    else:
+        _load_atoms(atoms, coarse, fine, per_atom[SCALE, : len(coarse)], members, local_atoms)
+        _correlate(local_atoms, residual, local[_CORRELATION])
+    return local_atoms, local_gram, local
+
+
+@_compiled
+def _list_nearest(local: Floats, members: Indices, first_signed: int, nearest: Indices) -> None:
+    for k in range(len(nearest)):
+        atom, level = _strongest(local, first_signed)
+        if level > 0:
+            nearest[k], local[_UNAVAILABLE, atom] = members[atom], 1
+    local[_UNAVAILABLE, :] = 0
+
+
+@_compiled
+def _by_working_sets(
+    atoms: Floats,
+    coarse: Bytes,
+    fine: Bytes,
+    gram: Floats,
+    signal: Floats,
+    penalty: float,
+    positive: bool,
+    excluded: Indices,
+    max_steps: int,
+    noise: float,
+    newcomers: int,
+    per_atom: Floats,
+    per_active: Floats,
+    factor: Floats,
+    active: Indices,
+    arena: Floats,
+    nearest: Indices,
+) -> tuple[int, float, int, int]:
+    """Returns (size, residual norm, steps, why it stopped)."""
+    strengths, weights, dim = per_atom[_STRENGTH], per_active[WEIGHT], len(signal)
+    members, residual, scratch = np.empty(len(active) + newcomers, np.intp), signal.copy(), np.empty_like(signal)
+    error = least_error = noise * math.sqrt(_dot(signal, signal, dim))
+    size, steps, why, has_moved = _NONE, 0, PENALTY, True
+    while True:
+        if has_moved:
+            if len(coarse):
+                _bound_compactly(coarse, residual, positive, per_atom)
+            else:
+                _rate_all(atoms, gram, residual, positive, error, members, weights, size, per_atom)
+            for j in excluded:
+                strengths[j] = -math.inf
+            for j in members[:size]:
+                strengths[j] = -math.inf
+        if not _count_above(strengths, penalty):
+            break
+        chosen = members[: size + _take_strongest(strengths, penalty, members[size : size + newcomers])]
+        own_atoms, own_gram, local = _set_apart(atoms, coarse, fine, gram, residual, chosen, size, per_atom, arena)
+        first_signed = len(chosen) if positive else 0
+        if steps == 0 and len(nearest):
+            _list_nearest(local, chosen, first_signed, nearest)
+        atom, level = _strongest(local, first_signed)
+        has_moved = level > penalty + error * local[LENGTH, atom]
+        if not has_moved:  # their bounds were too generous
+            continue
+        for k in range(size):
+            active[k] = k
+        size, _, taken, _ = _follow_path(
+            own_atoms, own_gram, gram, chosen, signal, penalty, first_signed, 0.0, math.inf, max_steps - steps,
+            noise, error, size, local, per_active, factor, active, scratch,
+        )  # fmt: skip
+        steps, error = steps + max(taken, 1), least_error
+        # No solution costs more than the empty code. One that does is the work of rounding.
+        if steps >= max_steps or not 2 * penalty * _dot(weights, per_active[_SIGN], size) <= _dot(signal, signal, dim):
+            return 0, math.sqrt(_dot(signal, signal, dim)), steps, STEPS
+        if not len(gram):
+            _combine(own_atoms, active, weights, size, scratch)
+            for i in range(dim):
+                residual[i] = signal[i] - scratch[i]
+        for k in range(size):
+            error += noise * abs(weights[k]) * local[LENGTH, active[k]]
+            active[k] = members[active[k]]
+        for k in range(size):
+            members[k] = active[k]
+    # Among near copies, rounding can build up over the rounds. The whole path is then the steadier way.
+    for k in range(size if len(atoms) else 0):
+        drift = abs(per_atom[_CORRELATION, active[k]] - penalty * per_active[_SIGN, k])
+        why = STEPS if drift > _MOST_DRIFT * error * per_atom[LENGTH, active[k]] else why
+    if len(gram):
+        return size, _residual_norm(atoms, signal, active, weights, size, scratch), steps, why
+    return size, math.sqrt(_dot(residual, residual, dim)), steps, why
+
+
+@_compiled
+def solve(
+    atoms: Floats,  # (n, dim), or (0, dim) if they are compact
+    coarse: Bytes,  # (n, dim) or (0, dim); a compact atom is its scale * (coarse + fine / FINE_STEPS)
+    fine: Bytes,
+    gram: Floats,  # (n, n), or (0, 0) to work from the atoms alone
+    signal: Floats,  # (dim,)
+    penalty: float,
+    positive: bool,
+    excluded: Indices,
+    max_residual: float,  # 0 for no such rule
+    max_l1: float,
+    max_steps: int,
+    noise: float,  # the relative rounding error of a correlation
+    newcomers: int,  # to the working set in each round; 0 for the whole path, which the other rules need
+    per_atom: Floats,  # (PER_ATOM_ROWS, n, or n + dim for sparse error), with LENGTH and any SCALE filled in
+    per_active: Floats,  # (PER_ACTIVE_ROWS, most active atoms), float64
+    factor: Floats,  # (most active atoms, most active atoms), float64
+    active: Indices,  # (most active atoms,)
+    arena: Floats,  # room for a working set
+    nearest: Indices,  # gets the atoms most like the signal
+) -> tuple[int, float, float, int, int]:
+    """Returns (size, residual norm, penalty reached, steps, why it stopped).
+
+    The code is left in active[:size] and per_active[WEIGHT, :size].
+    """
+    error = noise * math.sqrt(_dot(signal, signal, len(signal)))  # in a correlation; it grows along the path
+    if not math.isfinite(error):
+        return 0, 0.0, 0.0, 0, NOT_FINITE
+    if newcomers and (len(atoms) == 0 or len(atoms) > 2 * newcomers):
+        size, residual, steps, why = _by_working_sets(
+            atoms, coarse, fine, gram, signal, penalty, positive, excluded, max_steps, noise, newcomers,
+            per_atom, per_active, factor, active, arena, nearest,
+        )  # fmt: skip
+        if why == PENALTY or not len(atoms):
+            return _pack(active, per_active, size), residual, penalty, steps, why
+    per_atom[_UNAVAILABLE, :] = 0
+    for j in excluded:
+        per_atom[_UNAVAILABLE, j] = 1
+    _correlate(atoms, signal, per_atom[_CORRELATION])
+    scratch = np.empty_like(signal)
+    size, level, steps, why = _follow_path(
+        atoms, gram, gram, active[:0], signal, penalty, len(atoms) if positive else 0, max_residual, max_l1,
+        max_steps, noise, error, _NONE, per_atom, per_active, factor, active, scratch,
+    )  # fmt: skip
     size = _pack(active, per_active, size)
-    residual = _residual_norm(atoms, signal, active, weights, size, scratch)
-    return size, residual, max(level, penalty), steps, event
+    residual = _residual_norm(atoms, signal, active, per_active[WEIGHT], size, scratch)
+    return size, residual, max(level, penalty), steps, why

@@ -8,6 +8,9 @@ from numba.core import event
 
 from edge.sparse.dictionary import Dictionary
 
+# Where SciPy is installed, numba loads this for routines that the kernel does not use. A None makes it seem absent.
+_UNUSED = "scipy.linalg.cython_blas"
+
 
 class _NotCachedError(Exception):
     pass
@@ -23,12 +26,16 @@ class _RefuseToCompile(event.Listener):  # type: ignore[misc]
 
 def warm_up() -> None:
     """If numba's cache is cold, another process fills it: compiling leaves some 70 MB that is never returned."""
+    sys.modules.setdefault(_UNUSED, None)  # type: ignore[arg-type]
     try:
         with event.install_listener("numba:compile", _RefuseToCompile()):
             _solve_once()
     except _NotCachedError:
         subprocess.run([sys.executable, "-P", "-m", __name__], check=False, stderr=subprocess.DEVNULL)
         _solve_once()
+    finally:
+        if sys.modules[_UNUSED] is None:
+            del sys.modules[_UNUSED]
 
 
 def _solve_once() -> None:

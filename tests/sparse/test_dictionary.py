@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Lasso, lars_path
 
-from edge.sparse import Dictionary, Stop
+from edge.sparse import CompactDictionary, Dictionary, Stop
 
 
 def dense(code, count):
@@ -68,11 +68,39 @@ def test_solutions_meet_the_optimality_conditions(kind, dtype, tolerance, memory
     for seed in range(150):
         atoms, y = (array.astype(dtype) for array in problem(kind, np.random.default_rng(seed)))
         dictionary = Dictionary(atoms, memory_mb=memory_mb)
+        dictionary._solver.newcomers = [2, 7, 28][seed % 3]  # small working sets take many rounds
         for positive in (False, True):
             for penalty in (0.5, 0.01, 0):
                 code = dictionary.solve(y, penalty, positive)
                 assert (code.stop, code.penalty) == (Stop.PENALTY, pytest.approx(penalty, abs=1e-9)), seed
                 assert_optimal(atoms, y, code, positive, tolerance)
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "scaled", "an atom"])
+def test_a_compact_dictionary_is_optimal_for_the_atoms_that_it_keeps(kind):
+    for seed in range(100):
+        atoms, y = problem(kind, np.random.default_rng(seed))
+        dictionary = CompactDictionary(atoms.shape[1])
+        dictionary.write(0, atoms)
+        kept = dictionary.take(np.arange(len(atoms)))
+        assert (np.abs(kept - atoms).max(axis=1) <= np.abs(atoms).max(axis=1) / 60_000).all()
+        for positive in (False, True):
+            assert_optimal(kept, y, dictionary.solve(y, 0.1, positive), positive, 2e-4)
+
+
+def test_a_compact_dictionary_changes_in_place_and_agrees_with_a_plain_one():
+    rng = np.random.default_rng(0)
+    atoms = unit_rows(rng.normal(size=(9000, 65)) + np.eye(65)[0] * 10)
+    dictionary = CompactDictionary(65)
+    for start, rows in ((0, atoms[:4000]), (4000, atoms[:99]), (4000, atoms[4000:])):
+        dictionary.write(start, rows)
+    dictionary.erase(np.arange(0, 9000, 3))
+    atoms[::3] = 0
+    for y in unit_rows(atoms[1::900] + rng.normal(0, 0.05, (10, 65))):
+        nearest, expected = np.full(5, -1), Dictionary(atoms, 0).solve(y, 0.08, True, max_steps=999)
+        code = dictionary.solve(y, 0.08, True, nearest=nearest)
+        np.testing.assert_allclose(dense(code, 9000), dense(expected, 9000), atol=1e-3)
+        assert list(nearest) == list(np.argsort(-atoms @ y)[:5])
 
 
 @pytest.fixture

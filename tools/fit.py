@@ -113,7 +113,7 @@ def fit_cover(faces: list[AlignedFace]) -> dict[str, Vector]:
     """A logistic regression for each box, between faces in any light and covered ones."""
 
     def boxes(examples: Iterable[AlignedFace]) -> Vector:
-        return np.array([gradient_histograms(face) for face in examples])
+        return np.array([gradient_histograms(face, "log") for face in examples])
 
     chance = np.random.default_rng(0)
     bare = boxes(chain(faces, (degraded(face, chance) for face in 2 * faces)))
@@ -133,12 +133,12 @@ def fit_lighting(faces: list[AlignedFace]) -> dict[str, Vector]:
     return {"basis": leading_axes(unit(np.array([shading(grey(face)) for face in lit])), LIGHTING_COMPONENTS)}
 
 
-def background(people: Vector, count: int) -> Vector:
+def background(people: Vector, count: int, seed: int = 0) -> Vector:
     """Random draws from a Gaussian mixture of the people's means, so that none is anybody's template."""
     parts = KMeans(MIXTURE_PARTS, n_init=4, random_state=0).fit_predict(people)
     deviations = people - class_means(people, parts)[parts]
     large = [part for part in range(MIXTURE_PARTS) if (parts == part).sum() >= FEWEST_PEOPLE_IN_A_PART]
-    chance = np.random.default_rng(0)
+    chance = np.random.default_rng(seed)
 
     def draw(rows: Vector) -> Vector:
         return np.asarray(chance.normal(size=len(rows)) @ rows / np.sqrt(len(rows)), np.float32)

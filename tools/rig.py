@@ -18,6 +18,7 @@ from edge.service.terminal import Terminal
 from edge.vision.face import Image
 
 DOOR = '[door]\nfactors = "face"\n'
+ROOMY = "[memory]\nlimit_mb = 16000\n"  # a measuring process holds more than a daemon does
 
 
 def new_state(folder: Path, settings: str = DOOR) -> State:
@@ -26,8 +27,7 @@ def new_state(folder: Path, settings: str = DOOR) -> State:
 
 
 def configured(folder: Path, settings: str) -> State:
-    # The process that calls this holds more than a daemon does.
-    (folder / "config.toml").write_text(f'device = "door"\n[memory]\nlimit_mb = 16000\n{settings}')
+    (folder / "config.toml").write_text(f'device = "door"\n{ROOMY}{settings}')
     return State(folder)
 
 

@@ -7,15 +7,16 @@ import sys
 from collections.abc import Callable, Iterable
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 import platformdirs
-from tqdm import tqdm
 
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from edge.service.engine import Engine
     from edge.service.state import State
 
@@ -59,16 +60,24 @@ def load_engine(state: "State") -> "Engine":
 
 def progress(unit: str, items: Iterable[Any] | None = None, total: int | None = None) -> "tqdm[Any]":
     """Shown only on a terminal, and only once the work has taken a second."""
+    from tqdm import tqdm
+
     return tqdm(items, total=total, unit=unit, disable=None, delay=1, leave=False)
 
 
 def say(line: str) -> None:
-    tqdm.write(printable(line), sys.stdout)
-    sys.stdout.flush()
+    _write(line, sys.stdout)
 
 
 def warn(line: str) -> None:
-    tqdm.write(printable(line), sys.stderr)
+    _write(line, sys.stderr)
+
+
+def _write(line: str, stream: TextIO) -> None:
+    from tqdm import tqdm  # slow to import, and the daemon has no use for it
+
+    tqdm.write(printable(line), stream)
+    stream.flush()
 
 
 def say_json(value: object) -> None:

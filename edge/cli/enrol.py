@@ -93,10 +93,10 @@ def _enrol(
     results = []
     try:
         with progress("file", total=sum(map(len, people.values()))) as bar:
-            for name, paths in people.items():
-                results.append(enrolment.enrol(name, paths, terms, bar.update))
-                _report_skipped(results[-1].known | results[-1].skipped)
-                skipped |= results[-1].skipped
+            for result in enrolment.enrol_all(people, terms, bar.update):
+                results.append(result)
+                _report_skipped(result.known | result.skipped)
+                skipped |= result.skipped
     finally:
         enrolment.finish()
     enrolled = [result for result in results if result.used or result.known]

@@ -1,5 +1,6 @@
 """`run` and `demo`."""
 
+import gc
 import json
 import logging
 import math
@@ -36,7 +37,12 @@ def run(state: "State", source: str | None, fps: float | None, broker: str | Non
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
-    from edge.service.daemon import Overrides, run_daemon
+    gc.disable()  # importing makes little garbage, and looking for it takes a tenth of the start
+    try:
+        from edge.service.daemon import Overrides, run_daemon
+    finally:
+        gc.freeze()
+        gc.enable()
 
     run_daemon(state, Overrides(source, fps, broker, drive_outputs), stop)
 

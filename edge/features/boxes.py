@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.features.feature import Vector, unit
+from edge.features.feature import Vector, remembered, unit
 from edge.features.lighting import Lighting, normalise
 from edge.vision.face import MOUTH_CORNERS, NOSE_WINGS, AlignedFace, Box, Landmarks
 
@@ -52,7 +52,8 @@ def cut_boxes(levels: Vector, landmarks: Landmarks) -> Vector:
     return patches
 
 
-def gradient_histograms(face: AlignedFace, lighting: Lighting = "log") -> Vector:
+@remembered
+def gradient_histograms(face: AlignedFace, lighting: Lighting) -> Vector:
     """For each box, how strong the gradients are in 8 directions around 8 x 8 points: (4, 512), unit rows."""
     patches = cut_boxes(normalise(face, lighting), face.landmarks)
     count, side, _ = patches.shape

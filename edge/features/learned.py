@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from edge.features.feature import Vector, unit
+from edge.features.feature import Vector, remembered, unit
 from edge.features.occlusion import View
 from edge.vision import models
 from edge.vision.align import CHIP
-from edge.vision.face import AlignedFace
+from edge.vision.face import AlignedFace, Image
 from edge.vision.light import lift_shadows
 from edge.vision.network import Network
 
@@ -35,12 +35,18 @@ class Learned:
         return f"learned/{self.view}"
 
     def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
-        chip = face.image[CHIP]
-        if self.view is View.WHOLE:
-            chip = lift_shadows(chip)
-        else:
-            region, level = _PAINT[self.view]
-            chip = chip.copy()
-            chip[region] = level
-        vector = _network()(chip)[0].ravel()
-        return unit(vector + _network()(chip[:, ::-1])[0].ravel() if thorough else vector)
+        vector = _as_it_is(face, self.view)
+        return unit(vector + _network()(_chip(face, self.view)[:, ::-1])[0].ravel() if thorough else vector)
+
+
+@remembered
+def _as_it_is(face: AlignedFace, view: View) -> Vector:
+    return _network()(_chip(face, view))[0].ravel()
+
+
+def _chip(face: AlignedFace, view: View) -> Image:
+    if view is View.WHOLE:
+        return lift_shadows(face.image[CHIP])
+    chip, (region, level) = face.image[CHIP].copy(), _PAINT[view]
+    chip[region] = level
+    return chip

@@ -42,7 +42,7 @@ def discount_covered(histograms: Vector) -> Vector:
 
 
 def find_cover(face: AlignedFace) -> Cover:
-    odds = cover_odds(gradient_histograms(face))
+    odds = cover_odds(gradient_histograms(face, "log"))
     eyes, lower = float(odds[EYES].mean()), float(odds[NOSE_AND_MOUTH].mean())
     rest = View.AROUND_EYES if eyes > lower else View.ABOVE_MASK
     worst = max(eyes, lower)

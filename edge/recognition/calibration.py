@@ -8,8 +8,8 @@ from statistics import NormalDist
 import numpy as np
 
 from edge.features.occlusion import View
-from edge.recognition.gallery import Gallery
-from edge.recognition.profile import Calibration, Description, Profile
+from edge.recognition.evidence import AnyGallery
+from edge.recognition.profile import Calibration, Profile
 from edge.recognition.settings import LEVELS
 
 _MOST_TRIALS = 300
@@ -38,16 +38,10 @@ class StrangerModel:
         return self.distribution.inv_cdf(1 - rate)
 
 
-def members_as_strangers(profile: Profile, gallery: Gallery, vectors: Description) -> list[float]:
+def members_as_strangers(gallery: AnyGallery) -> list[float]:
     """For faces spread evenly over the gallery: the best strength among the other people."""
-    if len(gallery.people) < 2:
-        return []
-    rows = np.unique(np.linspace(0, len(gallery.labels) - 1, _MOST_TRIALS).round().astype(int))
-    faces = ({channel: vectors[channel][row] for channel in profile.views[View.WHOLE]} for row in rows)
-    return [
-        float(gallery.weigh(face, View.WHOLE, without=int(person)).strength.max())
-        for face, person in zip(faces, gallery.labels[rows], strict=True)
-    ]
+    faces = gallery.spread_of_faces(_MOST_TRIALS) if len(gallery.people) > 1 else ()
+    return [float(gallery.weigh(face, View.WHOLE, without=person).strength.max()) for person, face in faces]
 
 
 def site_calibration(strengths: Sequence[float], people: int) -> Calibration:
@@ -61,12 +55,12 @@ def site_calibration(strengths: Sequence[float], people: int) -> Calibration:
     return Calibration({View.WHOLE: threshold}, people, tenfold)
 
 
-def gallery_calibration(profile: Profile, gallery: Gallery | None, vectors: Description) -> Calibration | None:
+def gallery_calibration(profile: Profile, gallery: AnyGallery | None) -> Calibration | None:
     """The floor that a gallery sets under the shipped threshold, by how alike its own people are."""
     shipped = profile.calibration
     if shipped is None or gallery is None or len(gallery.people) < 2:
         return None
-    wanted = StrangerModel(members_as_strangers(profile, gallery, vectors)).threshold_for(_RATE)
+    wanted = StrangerModel(members_as_strangers(gallery)).threshold_for(_RATE)
     usual = shipped.threshold(View.WHOLE, len(gallery.people), "standard")
     threshold = min(wanted, usual + _MOST_AUTOMATIC_RISE * shipped.tenfold)
     return replace(shipped, thresholds={View.WHOLE: threshold}, people=max(len(gallery.people), shipped.people))

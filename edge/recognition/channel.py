@@ -57,6 +57,10 @@ class Channel:
         return int(self.space.projection.shape[1]) if self.space else len(self.feature(average_face()))
 
     @property
+    def background(self) -> Vector:
+        return self.space.background if self.space else np.empty((0, self.dim), np.float32)
+
+    @property
     def positive(self) -> bool:
         return self.space is not None or isinstance(self.feature, OnnxNetwork)
 
@@ -77,6 +81,11 @@ class Channel:
             lift = np.full((*vectors.shape[:-1], 1), self.space.lift, np.float32)
             return unit(np.concatenate([vectors, lift], axis=-1))
         return vectors
+
+    def from_atoms(self, atoms: Vector) -> Vector:
+        if self.space and self.space.lift:
+            return np.asarray(atoms[:, :-1] * (self.space.lift / atoms[:, -1:]), np.float32)
+        return atoms
 
 
 def shipped_space(feature: Feature) -> Space | None:

@@ -34,8 +34,8 @@ def remoteness(vector: Vector, samples: Vector) -> float:
 
 def double_of(vector: Vector, means: Vector, calibration: Calibration) -> int | None:
     """The row of the person, if any, whose face this surely is."""
-    distances = np.linalg.norm(means - vector, axis=1)
-    return int(distances.argmin()) if len(means) and distances.min() < calibration.surely_same else None
+    squared = np.einsum("ij,ij->i", means, means) - 2 * (means @ vector) + vector @ vector
+    return int(squared.argmin()) if len(means) and squared.min() < calibration.surely_same**2 else None
 
 
 def is_near_copy(vector: Vector, others: Vector) -> bool:

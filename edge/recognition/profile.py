@@ -30,9 +30,12 @@ class Calibration:
     surely_different: float = 1e9  # few photos of a member are this remote from their other ones
     within_visit: float = 1e9  # hardly any two photos from one sitting are this far apart
 
-    def threshold(self, view: View, people: int, security: Security) -> float:
+    def tenfolds_for(self, people: int) -> float:
         """Each further person is a further chance for a stranger to resemble somebody."""
-        tenfolds = max(math.log10(max(people, 1) / self.people), 0) + LEVELS[security].tenfolds
+        return max(math.log10(max(people, 1) / self.people), 0)
+
+    def threshold(self, view: View, people: int, security: Security) -> float:
+        tenfolds = self.tenfolds_for(people) + LEVELS[security].tenfolds
         return self.thresholds.get(view, math.inf) + self.tenfold * tenfolds
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.recognition.gallery import Gallery
 from edge.recognition.rates import Rate, equal_error_rate, tpir_at
 from edge.recognition.recogniser import Match, Recogniser
 from edge.sparse.lars import Floats
@@ -34,6 +35,7 @@ class Summary:
 
 class Trials:
     def __init__(self, recogniser: Recogniser, members_stand_in: bool = False) -> None:
+        """Its gallery must weigh everybody."""
         self._recogniser = recogniser
         self._places = {
             person: place for place, person in enumerate(recogniser.gallery.people if recogniser.gallery else [])
@@ -47,16 +49,13 @@ class Trials:
         self._genuine: list[float] = []
         self._impostor: list[Floats] = []
 
-    def place_of(self, person: str) -> int | None:
-        return self._places.get(person)
-
     def add(self, person: str | None, match: Match | None, seconds: float | None = None) -> None:
         """`person` is None for a stranger, `match` where no face was found, `seconds` for a repeat."""
         if seconds is not None:
             self._photos += 1
             self._seconds += [seconds] if match else []
         evidence = match.evidence if match else None
-        place = self.place_of(person) if person else None
+        place = self._places.get(person) if person else None
         if evidence is not None and seconds is not None:
             others = evidence.strength if place is None else np.delete(evidence.strength, place)
             self._impostor.append(others.astype(np.float32))
@@ -80,7 +79,7 @@ class Trials:
         fpirs = [fpir for fpir in FPIRS if len(members) and fpir * len(strangers) >= 1]
         return Summary(
             people=len(self._places),
-            samples=len(gallery.labels) if gallery else 0,
+            samples=len(gallery.labels) if isinstance(gallery, Gallery) else 0,
             probes=len(members),
             strangers=len(strangers),
             strangers_are_members_left_out=self.members_stand_in,

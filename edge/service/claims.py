@@ -8,8 +8,13 @@ from edge.access.allowance import Allowance
 from edge.access.cards import clean_card
 from edge.access.rules import Denial
 from edge.errors import UsageError
+from edge.recognition.probe import Probe
+from edge.recognition.recogniser import Recogniser
+from edge.recognition.visit import Look, Verdict, Visit
 from edge.service.entrance import Entrance
+from edge.service.lookout import Presence
 from edge.store.rules import Cards
+from edge.vision.quality import TO_RECOGNISE
 
 _TRIES, _TRIES_WINDOW_S = 5, 60.0  # that let nobody in, at each reader
 _MOST_WAITING = 32
@@ -21,6 +26,18 @@ class Claim:
     reader: str
     until: float
     denial: Denial = Denial.NO_FACE  # should it run out as things stand
+    _looks: Visit | None = None
+
+    def verify(self, face: Presence, recogniser: Recogniser, now: float) -> Verdict | None:
+        """One to one, by the rule that names a visitor. Among thousands, it passes faces that a search would not."""
+        tries = self._looks.tries if self._looks else 0
+        if self._looks is None or self._looks.number != face.visit.number:
+            self._looks = Visit(face.visit.number, now)
+            self._looks.tries = tries
+        if self._looks.wants_look(now) and not face.sighting.quality.flaw(TO_RECOGNISE):
+            match = recogniser.verify(Probe(recogniser.profile, face.sighting.face), None, self.holder)
+            self._looks.add(Look(match, None, is_good=False), now)
+        return self._looks.identification()
 
 
 class Claims:

@@ -10,13 +10,12 @@ from edge.devices.systemd import Supervisor
 from edge.service.broker_settings import broker_from
 from edge.service.engine import Engine
 from edge.service.frame_loop import FrameLoop
-from edge.service.memory import release_start_up_pages
+from edge.service.memory import load_kernel_lightly
 from edge.service.roster import Roster
 from edge.service.roster_watch import RosterWatch
 from edge.service.sources import is_live, open_source
 from edge.service.state import State
 from edge.service.terminal import Terminal
-from edge.sparse.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +39,12 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event) -> Non
         cleanup.callback(terminal.close)
         engine = Engine.load(config)
         roster = Roster(state, engine.profile)
-        roster.budget.cache_mb(state.faces.count())
+        roster.check_fit()
         source = open_source(source_name, config.camera, overrides.fps)
         if isinstance(source, LiveFeed):
             cleanup.callback(source.close)
         roster.refresh_vectors(supervisor.starting_through)
-        release_start_up_pages()
-        warm_up()
-        release_start_up_pages()
+        load_kernel_lightly()
         watch = RosterWatch(roster, state.people)
         cleanup.callback(watch.close)
         if not watch.recogniser.is_calibrated:

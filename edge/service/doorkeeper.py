@@ -44,6 +44,7 @@ class Doorkeeper:
         self._lookout, self._entrance, self._claims = lookout, entrance, claims
         self._subject, self._proof = Subject(door.reach_m), Proof(liveness)
         self._came_to_door: dict[Visit, Verdict | None] = {}  # with the verdict that was last acted on
+        self._verified: dict[Visit, Verdict] = {}  # against a card's holder
         self._stays: dict[str, _Stay] = {}
         self._challenged: _Stay | None = None
         self._challenges: defaultdict[str, Allowance] = defaultdict(
@@ -56,8 +57,9 @@ class Doorkeeper:
         subject = self._subject.choose(faces, now)
         if subject:
             self._came_to_door.setdefault(subject.visit, None)
+            self._verify(subject, now)
         self._follow_visits(faces, subject, now)
-        stay = self._stays.get(subject.visit.person_id or "") if subject else None
+        stay = self._stays.get(self._person_on(subject.visit) or "") if subject else None
         is_done = stay and stay.is_granted and not self._needs_card
         if subject and not is_done:
             self._proof.follow(subject, now)
@@ -68,7 +70,9 @@ class Doorkeeper:
             claim.denial = Denial.NOT_LIVE if stay and stay.person_id == claim.holder else Denial.FACE_MISMATCH
         if subject and stay and not is_done:
             return self._attend(stay, subject, now, taken_at)
-        return Prompt.LOOK_AHEAD if self._claims.open else Prompt.NONE
+        if self._claims.open:
+            return Prompt.LOOK_AHEAD
+        return Prompt.PRESENT_CARD if subject and self._needs_card else Prompt.NONE
 
     def finish(self, now: float) -> None:
         """Call once the visits have ended."""
@@ -77,6 +81,17 @@ class Doorkeeper:
         for claim in list(self._claims.open.values()):
             self._claims.refuse(claim, claim.denial)
 
+    def _verify(self, subject: Presence, now: float) -> None:
+        for claim in () if self._person_on(subject.visit) else self._claims.open.values():
+            if verdict := claim.verify(subject, self._lookout.recogniser, now):
+                self._verified[subject.visit] = verdict
+
+    def _naming(self, visit: Visit) -> Verdict | None:
+        return visit.verdict if visit.person_id else self._verified.get(visit)
+
+    def _person_on(self, visit: Visit) -> str | None:
+        return verdict.person_id if (verdict := self._naming(visit)) else None
+
     def _follow_visits(self, faces: Sequence[Presence], subject: Presence | None, now: float) -> None:
         for visit, handled in list(self._came_to_door.items()):
             if visit.verdict and visit.verdict is not handled:
@@ -84,9 +99,12 @@ class Doorkeeper:
                 self._take_verdict(visit.verdict, now)
             if not self._lookout.visits.is_open(visit):
                 del self._came_to_door[visit]
-        if subject and subject.visit.verdict and subject.visit.person_id:  # back from the background
-            self._take_verdict(subject.visit.verdict, now)
-        in_view = {face.visit.person_id for face in (*self._subject.within_reach(faces), *filter(None, [subject]))}
+                self._verified.pop(visit, None)
+        if subject and (naming := self._naming(subject.visit)):  # just verified, or back from the background
+            self._take_verdict(naming, now)
+        in_view = {
+            self._person_on(face.visit) for face in (*self._subject.within_reach(faces), *filter(None, [subject]))
+        }
         for stay in list(self._stays.values()):
             if stay.person_id in in_view:
                 stay.seen_at = now
@@ -98,7 +116,7 @@ class Doorkeeper:
     def _take_verdict(self, verdict: Verdict, now: float) -> None:
         if verdict.person_id:
             self._stays.setdefault(verdict.person_id, _Stay(verdict.person_id, verdict, now, now))
-        elif not self._claims.open:  # a claim brings its own denial
+        elif not self._needs_card:  # else a stranger has asked for nothing until there is a card
             reason = Denial.NOT_RECOGNISED if verdict.outcome is Outcome.UNKNOWN else Denial.UNASSESSED
             self._entrance.deny(reason, track=verdict.track, score=verdict.score)
 

@@ -1,16 +1,20 @@
 """Enrolling people from photos and clips. Each person is stored whole, or not at all."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from edge.access.people import Person
 from edge.errors import LassogateError, UnusableFileError
+from edge.features.feature import Vector
 from edge.recognition.hygiene import MAX_SAMPLES, most_varied
 from edge.service.engine import Engine
+from edge.service.read_ahead import read_ahead
 from edge.service.roster import Roster
 from edge.service.sampling import Sample, of_one_person, take_samples
 from edge.service.screening import NEAR_COPY, Screening
@@ -52,22 +56,36 @@ class Enrolment:
         self._load()
 
     def enrol(self, name: str, paths: Sequence[Path], terms: Terms, tick: Callable[[], object]) -> Enrolled:
-        """`name` has been through `clean_name`. `tick` is called after each file."""
-        result, sources = Enrolled(name), []
-        for index, path in enumerate(dict.fromkeys(paths)):
-            try:
-                if index >= MAX_FILES_PER_PERSON:
-                    raise UnusableFileError(f"at most {MAX_FILES_PER_PERSON} files of one person are read at once")
-                if source := self._read(path, name, terms.force):
-                    sources.append(source)
-                else:
-                    result.known[path] = "enrolled already"
-            except UnusableFileError as fault:
-                result.skipped[path] = str(fault)
-            tick()
-        if sources or result.known:
-            self._store(sources, terms, result)
+        (result,) = self.enrol_all({name: paths}, terms, tick)
         return result
+
+    def enrol_all(
+        self, people: Mapping[str, Sequence[Path]], terms: Terms, tick: Callable[[], object]
+    ) -> Iterator[Enrolled]:
+        """Names have been through `clean_name`. `tick` is called after each file. Files are read ahead, on every
+        core that the memory budget allows, and judged in order, so the outcome is the same on any machine."""
+        files = {name: list(dict.fromkeys(paths)) for name, paths in people.items()}
+        to_read = [path for paths in files.values() for path in paths[:MAX_FILES_PER_PERSON]]
+        workers = min(self._roster.budget.workers(self._face_count, self._people_count), len(to_read))
+        with closing(read_ahead(self._read, to_read, workers)) as readings:
+            for name, paths in files.items():
+                result, sources = Enrolled(name), []
+                for index, path in enumerate(paths):
+                    try:
+                        if index >= MAX_FILES_PER_PERSON:
+                            raise UnusableFileError(
+                                f"at most {MAX_FILES_PER_PERSON} files of one person are read at once"
+                            )
+                        if source := self._unless_known(next(readings).result(), name, terms.force):
+                            sources.append(source)
+                        else:
+                            result.known[path] = "enrolled already"
+                    except UnusableFileError as fault:
+                        result.skipped[path] = str(fault)
+                    tick()
+                if sources or result.known:
+                    self._store(sources, terms, result)
+                yield result
 
     def enrol_faces(self, name: str, faces: Sequence[AlignedFace], terms: Terms) -> int:
         """From consecutive frames. Returns how many were added."""
@@ -83,36 +101,45 @@ class Enrolment:
             self._roster.cache_gallery_calibration()
 
     def _load(self) -> None:
-        self._revision = self._state.people.revision
-        main = self._engine.profile.main_channel
-        samples = self._roster.samples([main])
-        rows = defaultdict(list)
-        for row, owner in enumerate(samples.owners):
-            rows[owner].append(row)
-        self._face_count = len(samples.owners)
-        self._face_ids = {owner: [samples.face_ids[row] for row in own] for owner, own in rows.items()}
+        self._revision, self._face_count = self._state.people.revision, 0
+        main, counts = self._engine.profile.main_channel, Counter[str]()
         self._screening = Screening(self._engine.profile, self._name_of)
-        for owner, own in rows.items():
-            self._screening.update(owner, samples.vectors[main][own])
+        for batch in self._roster.batches([main]):
+            self._face_count += len(batch.owners)
+            for owner, rows in groupby(range(len(batch.owners)), batch.owners.__getitem__):
+                vectors, earlier = batch.vectors[main][list(rows)], self._screening.mean_of(owner)
+                total = vectors.sum(axis=0) + (0 if earlier is None else earlier * counts[owner])
+                counts[owner] += len(vectors)
+                self._screening.update(owner, total / counts[owner])
+        self._people_count = len(counts)
+
+    def _stored_faces(self, person_id: str) -> tuple[list[int], Vector]:
+        face_ids = self._state.faces.of(person_id)
+        return face_ids, self._roster.fetch(self._engine.profile.main_channel, face_ids, [person_id] * len(face_ids))
 
     def _name_of(self, person_id: str) -> str:
         person = self._state.people.by_id(person_id)
         return person.name if person else person_id
 
-    def _read(self, path: Path, name: str, force: bool) -> _Source | None:
-        """None if this very file has been enrolled for this person."""
+    def _read(self, path: Path) -> _Source:
+        """On any thread. A file that has been enrolled before is not decoded."""
         if not path.is_file():
             raise UnusableFileError("not a file" if path.exists() else "no such file")
         try:
             fingerprint = self._state.vault.fingerprint(path)
         except OSError as error:
             raise UnusableFileError(f"cannot read the file: {error.strerror}") from error
-        owner = self._state.people.source_owner(fingerprint)
+        is_known = self._state.people.source_owner(fingerprint) is not None
+        return _Source(path, fingerprint, [] if is_known else take_samples(path, self._engine))
+
+    def _unless_known(self, source: _Source, name: str, force: bool) -> _Source | None:
+        """None if this very file has been enrolled for this person."""
+        owner = self._state.people.source_owner(source.fingerprint or b"")
         if owner and owner.name == name:
             return None
         if owner and not force:
             raise UnusableFileError(f"this file is enrolled as {owner.name!r}")
-        return _Source(path, fingerprint, take_samples(path, self._engine))
+        return source if source.samples else replace(source, samples=take_samples(source.path, self._engine))
 
     def _store(self, sources: list[_Source], terms: Terms, result: Enrolled) -> None:
         people = self._state.people
@@ -143,7 +170,9 @@ class Enrolment:
     ) -> tuple[list[Sample], list[_Source]]:
         """The samples to enrol, and the files that need never be read again."""
         samples = [sample for source in sources for sample in source.samples]
-        objections = iter(self._screening.objections(person.id if person else None, self._main(samples), force))
+        person_id = person.id if person else None
+        _, own = self._stored_faces(person_id or "")
+        objections = iter(self._screening.objections(person_id, own, self._main(samples), force))
         accepted, settled = [], []
         for source in sources:
             reasons = [next(objections) for _ in source.samples]
@@ -159,22 +188,21 @@ class Enrolment:
         return accepted, settled
 
     def _keep_most_varied(self, person_id: str, samples: list[Sample]) -> int:
-        old_ids = self._face_ids.get(person_id, [])
-        vectors = np.vstack([self._screening.vectors_of(person_id), self._main(samples)])
+        old_ids, old_vectors = self._stored_faces(person_id)
+        vectors = np.vstack([old_vectors, self._main(samples)])
         kept = most_varied(vectors, MAX_SAMPLES)
         face_count = self._face_count + len(kept) - len(old_ids)
-        self._roster.budget.cache_mb(face_count)
-        face_ids = [old_ids[row] for row in kept if row < len(old_ids)]
-        for dropped in set(old_ids) - set(face_ids):
+        people_count = self._people_count + (not old_ids)
+        self._roster.budget.check(face_count, people_count)
+        for dropped in set(old_ids) - {old_ids[row] for row in kept if row < len(old_ids)}:
             self._state.faces.remove(dropped)
         new = [samples[row - len(old_ids)] for row in kept if row >= len(old_ids)]
         for sample in new:
-            face_ids.append(self._state.faces.add(person_id, sample.packed))
-            self._roster.cache(face_ids[-1], sample.description)
-        self._face_ids[person_id], self._face_count = face_ids, face_count
-        self._screening.update(person_id, vectors[kept])
+            self._roster.cache(self._state.faces.add(person_id, sample.packed), sample.description)
+        self._face_count, self._people_count = face_count, people_count
+        self._screening.update(person_id, vectors[kept].mean(axis=0))
         return len(new)
 
-    def _main(self, samples: list[Sample]) -> np.typing.NDArray[np.float32]:
+    def _main(self, samples: list[Sample]) -> Vector:
         main = self._engine.profile.main_channel
         return np.array([sample.description[main] for sample in samples], np.float32).reshape(-1, main.dim)

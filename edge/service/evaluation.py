@@ -58,7 +58,7 @@ class Evaluation:
             seen = self.see(path)
             trials.add(person, match_seen(recogniser, seen), time.perf_counter() - started)
             if person and trials.members_stand_in:
-                trials.add(None, match_seen(recogniser, seen, without=trials.place_of(person)))
+                trials.add(None, match_seen(recogniser, seen, without=person))
             self.tick()
         return trials
 
@@ -94,22 +94,24 @@ class Evaluation:
         for person, descriptions in people.items():
             if self.method.screened and descriptions:
                 main = np.array([description[profile.main_channel] for description in descriptions])
-                passed = [row for row, reason in enumerate(screening.objections(None, main)) if reason is None]
+                passed = [
+                    row for row, reason in enumerate(screening.objections(None, main[:0], main)) if reason is None
+                ]
                 kept = [passed[row] for row in most_varied(main[passed], MAX_SAMPLES)]
                 descriptions = [descriptions[row] for row in kept]
                 if kept:
-                    screening.update(person, main[kept])
+                    screening.update(person, main[kept].mean(axis=0))
             owners += [person] * len(descriptions)
             rows += descriptions
         if not rows:
             raise LassogateError("no photo could be enrolled")
         vectors = {channel: np.array([row[channel] for row in rows]) for channel in profile.channels}
         gallery = Gallery(profile, owners, vectors, _CACHE_MB, nearest=self.method.classifier == "nearest")
-        floor = gallery_calibration(profile, gallery, vectors)
+        floor = gallery_calibration(profile, gallery)
         return Recogniser(profile, gallery, self.method.security, floors=[floor] if floor else [])
 
 
-def match_seen(recogniser: Recogniser, seen: Seen | None, without: int | None = None) -> Match | None:
+def match_seen(recogniser: Recogniser, seen: Seen | None, without: str | None = None) -> Match | None:
     return recogniser.match(*seen, without=without) if seen else None
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 from dataclasses import dataclass
 
 import psutil
@@ -9,20 +10,29 @@ import psutil
 from edge.errors import LassogateError
 from edge.features.learned import Learned
 from edge.recognition.profile import Profile
+from edge.sparse.warm_up import warm_up
 
-# The daemon with nobody enrolled, as `tools/benchmark.py` measures it, with room for 720p frames.
+# The daemon with nobody enrolled, as `tools/benchmark` measures it, with room for 720p frames.
 _RUNTIME_MB, _LEARNED_MB = 235, 25
-_MOST_CACHE_MB = 16
-# While the roster changes, the old gallery is in use as the new one is built from a third copy.
+_WORKER_MB = 80  # its own copy of each network, and a photo
+_MOST_PEOPLE_WEIGHED = 100  # in every channel
+# While the roster changes, a small gallery is in use as the new one is built from a third copy.
 _COPIES = 4
-_BOOKKEEPING_BYTES = 500
+_COMPACT_FACE_BYTES, _PERSON_BYTES = 30, 400
 
 
 def resident_mb() -> float:
     return float(psutil.Process().memory_info().rss / 2**20)
 
 
-def release_start_up_pages() -> None:
+def load_kernel_lightly() -> None:
+    """Call once the models are loaded."""
+    _release_start_up_pages()
+    warm_up()
+    _release_start_up_pages()
+
+
+def _release_start_up_pages() -> None:
     """Unmap the clean pages of LLVM's library and of the models: 90 MB that only loading reads. Any that is
     needed again comes back from its file."""
     advise = ctypes.CDLL(None).madvise
@@ -38,15 +48,32 @@ class Budget:
     limit_mb: int
     profile: Profile
 
-    def cache_mb(self, faces: int) -> float:
-        """What is left for caches with this many faces enrolled. Raises if they do not fit at all."""
-        runtime_mb = _RUNTIME_MB + _LEARNED_MB * any(isinstance(c.feature, Learned) for c in self.profile.channels)
-        face_bytes = _COPIES * 4 * sum(channel.dim for channel in self.profile.channels) + _BOOKKEEPING_BYTES
-        gallery_mb = faces * face_bytes / 2**20
-        spare_mb = self.limit_mb - runtime_mb - gallery_mb
-        if spare_mb < 0:
+    def is_large(self, people: int) -> bool:
+        """Whether a `LargeGallery` serves. It knows no sparse-error model."""
+        return people > _MOST_PEOPLE_WEIGHED and not any(channel.sparse_error for channel in self.profile.channels)
+
+    def check(self, faces: int, people: int) -> None:
+        if self._spare_mb(faces, people) < 0:
             raise LassogateError(
-                f"memory.limit_mb is {self.limit_mb}, but the daemon needs {runtime_mb} MB, and "
-                f"{gallery_mb:.1f} MB more for {faces} faces; raise the limit, or enrol fewer"
+                f"memory.limit_mb is {self.limit_mb}, but the daemon needs {self._runtime_mb} MB, and "
+                f"{self._gallery_mb(faces, people):.1f} MB more for {faces} faces; raise the limit, or enrol fewer"
             )
-        return min(spare_mb / 2, _MOST_CACHE_MB)
+
+    def workers(self, faces: int, people: int) -> int:
+        """How many photos to work on at once."""
+        return max(min(len(os.sched_getaffinity(0)), 1 + int(self._spare_mb(faces, people) // _WORKER_MB)), 1)
+
+    @property
+    def _runtime_mb(self) -> int:
+        return _RUNTIME_MB + _LEARNED_MB * any(isinstance(each.feature, Learned) for each in self.profile.channels)
+
+    def _gallery_mb(self, faces: int, people: int) -> float:
+        if self.is_large(people):
+            face_bytes = sum(2 * main.dim + _COMPACT_FACE_BYTES for main, *_ in self.profile.views.values())
+        else:
+            face_bytes = _COPIES * 4 * sum(channel.dim for channel in self.profile.channels)
+        # Enrolling at the camera holds each person's mean.
+        return (faces * face_bytes + people * (4 * self.profile.main_channel.dim + _PERSON_BYTES)) / 2**20
+
+    def _spare_mb(self, faces: int, people: int) -> float:
+        return self.limit_mb - self._runtime_mb - self._gallery_mb(faces, people)

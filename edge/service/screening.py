@@ -10,33 +10,31 @@ from edge.recognition.profile import Profile
 
 NEAR_COPY = "a near copy of a face that is enrolled already"
 _OVERRIDE = "if it is right, repeat with --force"
+_SPARE_ROWS = 1024
 
 
 class Screening:
-    """Holds each person's vectors in the main channel, and is told of every change."""
+    """Holds the mean of each person's vectors in the main channel, and is told of every change."""
 
     def __init__(self, profile: Profile, name_of: Callable[[str], str]) -> None:
         self._calibration, self._name_of = profile.calibration, name_of
-        self._vectors: dict[str, Vector] = {}
+        self._rows: dict[str, int] = {}
         self._people: list[str] = []
         self._means = np.empty((0, profile.main_channel.dim), np.float32)  # spare rows follow the people's
 
-    def vectors_of(self, person: str | None) -> Vector:
-        return self._vectors.get(person or "", self._means[:0])
+    def mean_of(self, person: str) -> Vector | None:
+        return self._means[self._rows[person]].copy() if person in self._rows else None
 
-    def update(self, person: str, vectors: Vector) -> None:
-        if person in self._vectors:
-            row = self._people.index(person)
-        else:
-            row = len(self._people)
+    def update(self, person: str, mean: Vector) -> None:
+        row = self._rows.setdefault(person, len(self._people))
+        if row == len(self._people):
             self._people.append(person)
-            if row == len(self._means):
-                self._means = np.resize(self._means, (2 * row + 1, self._means.shape[1]))
-        self._vectors[person], self._means[row] = vectors, vectors.mean(axis=0)
+        if row == len(self._means):
+            self._means.resize((row + _SPARE_ROWS, self._means.shape[1]), refcheck=False)
+        self._means[row] = mean
 
-    def objections(self, person: str | None, new: Vector, force: bool = False) -> Sequence[str | None]:
-        """For each new vector, why it must not be enrolled. `person` is None for a newcomer."""
-        own = self.vectors_of(person)
+    def objections(self, person: str | None, own: Vector, new: Vector, force: bool = False) -> Sequence[str | None]:
+        """For each new vector, why it must not join the person's `own`. `person` is None for a newcomer."""
         reasons: list[str | None] = [None] * len(new) if force else self._identity_objections(person, own, new)
         for row, vector in enumerate(new):
             if reasons[row] is None:

@@ -9,7 +9,7 @@ import numpy as np
 from edge.errors import LassogateError, UnusableFileError
 from edge.features.occlusion import View
 from edge.recognition.calibration import StrangerModel, members_as_strangers, site_calibration
-from edge.recognition.gallery import Gallery
+from edge.recognition.evidence import AnyGallery
 from edge.recognition.settings import LEVELS
 from edge.service.engine import Engine
 from edge.service.roster import Roster
@@ -18,6 +18,7 @@ from edge.service.stills import faces_in
 
 # Channels with no shipped threshold rest on this calibration alone.
 FEWEST_TRIALS, FEWEST_PEOPLE = 30, 5
+_SPREAD_FACES = 1200
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ def calibrate(
     gallery = before.gallery
     if gallery is None:
         raise LassogateError("nobody is enrolled, so there is nothing to calibrate")
-    inside = members_as_strangers(engine.profile, gallery, roster.samples(engine.profile.channels).vectors)
+    inside = members_as_strangers(gallery)
     outside = _non_member_strengths(engine, gallery, non_members, done)
     if non_members and not outside:
         raise LassogateError("none of the non-members' photos could be used")
@@ -54,7 +55,7 @@ def calibrate(
 
     if outside or not is_shipped:
         site = site_calibration(list(outside.values()) if is_shipped else strengths, people)
-        roster.store_site_calibration(replace(site, within_visit=_spread_limit(roster, engine)))
+        roster.store_site_calibration(replace(site, within_visit=_spread_limit(gallery, engine)))
     old, new = before.thresholds[View.WHOLE], roster.recogniser().thresholds[View.WHOLE]
     models = [StrangerModel(group) for group in (inside, list(outside.values())) if group]
     return Calibrated(
@@ -70,7 +71,7 @@ def calibrate(
 
 
 def _non_member_strengths(
-    engine: Engine, gallery: Gallery, photos: Sequence[Path], done: Callable[[Path, str | None], None]
+    engine: Engine, gallery: AnyGallery, photos: Sequence[Path], done: Callable[[Path, str | None], None]
 ) -> dict[Path, float]:
     strengths = {}
     for path in photos:
@@ -87,7 +88,7 @@ def _non_member_strengths(
     return strengths
 
 
-def _spread_limit(roster: Roster, engine: Engine) -> float:
+def _spread_limit(gallery: AnyGallery, engine: Engine) -> float:
     """The usual distance between two of the enrolled faces, most of which show different people."""
-    vectors = roster.samples([engine.profile.main_channel]).vectors[engine.profile.main_channel]
+    vectors = np.array([face[engine.profile.main_channel] for _, face in gallery.spread_of_faces(_SPREAD_FACES)])
     return max(float(np.sqrt(2 * vectors.var(axis=0).sum())), 1.0)

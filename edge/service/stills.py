@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge.recognition.probe import Probe
 from edge.service.engine import Engine
-from edge.vision.photos import read_photo
+from edge.vision.photos import Photo, read_photo
 from edge.vision.quality import TO_RECOGNISE, Flaw
 from edge.vision.sighting import Sighting, clear_subject, off_centre
 
@@ -19,8 +19,11 @@ class StillFace:
 
 
 def faces_in(path: Path, engine: Engine) -> list[StillFace]:
+    return faces_of(read_photo(path), engine)
+
+
+def faces_of(photo: Photo, engine: Engine) -> list[StillFace]:
     """The face nearest the centre comes first."""
-    photo = read_photo(path)
     height, width = photo.image.shape[:2]
     found = sorted(engine.landmarker.find(photo.image, thorough=True), key=lambda face: off_centre(face, photo.image))
     subject = clear_subject(found, photo.image) if found else None

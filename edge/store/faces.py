@@ -1,6 +1,6 @@
 """Aligned faces, and the cache of vectors made from them. Both are encrypted."""
 
-from collections.abc import Iterator
+import json
 
 import cv2
 import numpy as np
@@ -46,13 +46,28 @@ class Faces:
     def remove(self, face_id: int) -> None:
         self._database.run("DELETE FROM faces WHERE id = ?", face_id)
 
-    def owners(self) -> list[tuple[int, str]]:
-        """(face id, person id) of every face, oldest first."""
-        return sorted(self._database.rows("SELECT id, person_id FROM faces INDEXED BY faces_by_person"))
+    def newest(self) -> int:
+        """Ids only ever rise."""
+        return int(self._database.value("SELECT max(id) FROM faces") or 0)
 
-    def lacking(self, producer: str) -> list[int]:
-        query = "SELECT id FROM faces EXCEPT SELECT face_id FROM vectors WHERE producer = ?"
-        return [face_id for (face_id,) in self._database.rows(query, producer)]
+    def ids(self) -> NDArray[np.intp]:
+        query = "SELECT id FROM faces INDEXED BY faces_by_person"
+        return np.fromiter((face_id for (face_id,) in self._database.rows(query)), np.intp)
+
+    def of(self, person_id: str) -> list[int]:
+        query = "SELECT id FROM faces WHERE person_id = ? ORDER BY id"
+        return [face_id for (face_id,) in self._database.rows(query, person_id)]
+
+    def owners(self, after: int = 0, limit: int = -1) -> list[tuple[int, str]]:
+        """(face id, person id), oldest first."""
+        return list(
+            self._database.rows("SELECT id, person_id FROM faces WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+        )
+
+    def lacking(self, producer: str, after: int = 0) -> list[int]:
+        query = """SELECT id FROM faces INDEXED BY faces_by_person WHERE id > ?
+            AND NOT EXISTS (SELECT 1 FROM vectors WHERE face_id = id AND producer = ?)"""
+        return [face_id for (face_id,) in self._database.rows(query, after, producer)]
 
     def cache(self, face_id: int, producer: str, vector: NDArray[np.float32]) -> None:
         person_id = self._database.value("SELECT person_id FROM faces WHERE id = ?", face_id)
@@ -60,12 +75,10 @@ class Faces:
             sealed = self._vault.seal(vector.astype(_FLOAT).tobytes(), f"{person_id}/{producer}")
             self._database.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", face_id, producer, sealed)
 
-    def vectors(self, producer: str, owners: dict[int, str]) -> Iterator[tuple[int, NDArray[np.float32]]]:
-        """(face id, vector) for the faces in `owners` that have one from this producer."""
-        query = "SELECT face_id, sealed FROM vectors WHERE producer = ?"
-        for face_id, sealed in self._database.rows(query, producer):
-            if face_id in owners:
-                yield (
-                    face_id,
-                    np.frombuffer(self._vault.open(sealed, f"{owners[face_id]}/{producer}"), _FLOAT),
-                )
+    def vectors(self, producer: str, dim: int, face_ids: list[int], owners: list[str]) -> NDArray[np.float32]:
+        """A row for each face. That of one which has just been removed is zero."""
+        query = "SELECT key, sealed FROM json_each(?) CROSS JOIN vectors ON face_id = value AND producer = ?"
+        plain = [bytes(dim * _FLOAT.itemsize)] * len(face_ids)
+        for row, sealed in self._database.rows(query, json.dumps(face_ids), producer):
+            plain[row] = self._vault.open(sealed, f"{owners[row]}/{producer}")
+        return np.frombuffer(b"".join(plain), _FLOAT).reshape(len(face_ids), dim)

@@ -38,6 +38,9 @@ class People:
             self._database.set("revision", self.revision + 1)
             self._database.run("DELETE FROM settings WHERE key GLOB ?", f"{DERIVED}*")
 
+    def count(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM people"))
+
     def all(self) -> list[Person]:
         return self._select("ORDER BY name")
 

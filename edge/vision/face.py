@@ -1,6 +1,7 @@
 """What the stages of vision hand to each other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,13 +41,13 @@ class Box(NamedTuple):
         return width * height / min(self.area, other.area) if width > 0 and height > 0 else 0.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Landmarks:
     """The face mesh, (468, 3), in pixels. Depth grows away from the camera and is a guess from one image."""
 
     points: Points
 
-    @property
+    @cached_property
     def box(self) -> Box:
         x, y = self.points[:, 0], self.points[:, 1]
         left, top = float(x.min()), float(y.min())
@@ -69,7 +70,7 @@ class Landmarks:
         return float(np.linalg.norm(right - left)) / 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class AlignedFace:
     """An upright face at a fixed place and scale in a square image, with its landmarks there."""
 

@@ -41,7 +41,9 @@ class LiteRtLandmarker:
         height, width = image.shape[:2]
         whole = Box(0, 0, width, height)
         found = self._search(image, self._far, whole, known)
-        if thorough or not (found or known):  # the far detector misses a face that fills the frame
+        # The far detector misses a face that fills the frame. There is none if another has the middle.
+        middle = Box(width / 2, height / 2, 1, 1)
+        if not (found or known) or (thorough and is_new(middle, [face.box for face in found])):
             found += self._search(image, self._near, whole, [*known, *(face.box for face in found)])
         tiles = _tiles(width, height)
         self._searches += 1

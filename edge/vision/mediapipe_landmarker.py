@@ -1,6 +1,7 @@
 """Landmarks from the `mediapipe` package: the reference for our own decoding and cropping."""
 
 import importlib.metadata
+import threading
 from collections.abc import Sequence
 
 import cv2
@@ -28,13 +29,16 @@ class MediaPipeLandmarker:
         from mediapipe.python.solutions.face_mesh import FaceMesh
 
         self._mesh = FaceMesh(static_image_mode=True, max_num_faces=MAX_FACES)
+        self._lock = threading.Lock()
 
     def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
         height, width = image.shape[:2]
         scale = np.array([width, height, width], np.float32)
+        with self._lock:
+            meshes = self._mesh.process(np.ascontiguousarray(image)).multi_face_landmarks or []
         faces = [
             Landmarks(np.array([(point.x, point.y, point.z) for point in mesh.landmark], np.float32) * scale)
-            for mesh in self._mesh.process(np.ascontiguousarray(image)).multi_face_landmarks or []
+            for mesh in meshes
         ]
         return [face for face in faces if is_new(face.box, known)]
 

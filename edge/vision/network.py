@@ -13,31 +13,55 @@ from numpy.typing import ArrayLike, NDArray
 from edge.vision import models
 from edge.vision.face import Image
 
+_most_copies = 1
+
 
 class Network:
-    """Feeds the model (pixel - mean) / scale, on one thread."""
+    """Feeds the model (pixel - mean) / scale, on the caller's thread. Threads take turns, or copies if allowed."""
 
     def __init__(self, name: str, mean: ArrayLike, scale: float) -> None:
-        self._interpreter = Interpreter(str(models.checked_path(name)), num_threads=1)
-        with _native_banner_hidden():
-            self._interpreter.allocate_tensors()
-        (details,) = self._interpreter.get_input_details()
-        self.side = int(details["shape"][1])
-        self._input = self._interpreter.tensor(details["index"])
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self._path, self._gain = str(models.checked_path(name)), np.float32(1 / scale)
+        with _native_banner_hidden():  # it is printed only once
+            first = self._copy()
+        (details,) = first.get_input_details()
+        self.side, self._input = int(details["shape"][1]), details["index"]
+        self._outputs = [output["index"] for output in first.get_output_details()]
         # A whole row of means: numpy broadcasts slowly over an axis of three.
         self._mean = np.full((self.side, 3), mean, np.float32)
-        self._gain = np.float32(1 / scale)
-        self._lock = threading.Lock()
+        self._idle, self._copies, self._returned = [first], 1, threading.Condition()
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]:
-        with self._lock:
-            pixels = self._input()[0]
+        with self._returned:
+            self._returned.wait_for(lambda: self._idle or self._copies < _most_copies)
+            self._copies += not self._idle
+            interpreter = self._idle.pop() if self._idle else self._copy()
+        try:
+            pixels = interpreter.tensor(self._input)()[0]
             np.subtract(image, self._mean, out=pixels)
             pixels *= self._gain
             del pixels  # LiteRT refuses to run while a view of its memory is alive
-            self._interpreter.invoke()
-            return [self._interpreter.get_tensor(index) for index in self._outputs]
+            interpreter.invoke()
+            return [interpreter.get_tensor(index) for index in self._outputs]
+        finally:
+            with self._returned:
+                self._idle.append(interpreter)
+                self._returned.notify()
+
+    def _copy(self) -> Interpreter:
+        interpreter = Interpreter(self._path, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter
+
+
+@contextmanager
+def copies_allowed(count: int) -> Iterator[None]:
+    """Each costs about as much memory as its model's file."""
+    global _most_copies
+    _most_copies = max(count, 1)
+    try:
+        yield
+    finally:
+        _most_copies = 1
 
 
 @contextmanager

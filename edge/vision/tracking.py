@@ -4,11 +4,14 @@ import math
 from dataclasses import dataclass
 from itertools import count
 
+from edge.vision.anchor import Anchor
 from edge.vision.face import Image, Landmarks
 from edge.vision.landmarker import Landmarker, is_new
+from edge.vision.motion import MotionGate
 
 _SEARCH_INTERVAL_S = 0.3  # for newcomers, while others are being followed
 REMEMBERED_S = 2.5  # a hand or a turn of the head can hide a face for this long
+_LONGEST_CARRY_S = 0.3
 _NEARBY = 1.0  # face widths
 
 
@@ -17,6 +20,7 @@ class Track:
     id: int
     landmarks: Landmarks
     seen_at: float
+    anchor: Anchor
 
 
 class Tracker:
@@ -26,24 +30,34 @@ class Tracker:
         self._visible: list[Track] = []
         self._hidden: list[Track] = []
         self._searched_at = -math.inf
+        self._motion = MotionGate()
 
     def update(self, image: Image, now: float) -> list[Track]:
         """The faces in this frame."""
         visible: list[Track] = []
         for track in self._visible:
-            face = self._landmarker.follow(image, track.landmarks)
+            followed = self.follow(track, image, now)
             # Where two people cross, both tracks slide onto the face in front.
-            if face and is_new(face.box, [other.landmarks.box for other in visible]):
-                visible.append(Track(track.id, face, now))
+            if followed and is_new(followed.landmarks.box, [other.landmarks.box for other in visible]):
+                visible.append(followed)
             else:
                 self._hidden.append(track)
         self._hidden = [track for track in self._hidden if now - track.seen_at <= REMEMBERED_S]
-        if not visible or now - self._searched_at >= _SEARCH_INTERVAL_S:
+        if visible or self._hidden:
+            self._motion.forget()
+        is_due = now - self._searched_at >= _SEARCH_INTERVAL_S if visible else self._motion.is_open(image, now)
+        if is_due:
             self._searched_at = now
             for face in self._landmarker.find(image, [track.landmarks.box for track in visible]):
-                visible.append(Track(self._id_for(face), face, now))
+                visible.append(Track(self._id_for(face), face, now, Anchor(image, face, now)))
         self._visible = visible
         return visible
+
+    def follow(self, track: Track, image: Image, now: float) -> Track | None:
+        if now - track.anchor.time_s <= _LONGEST_CARRY_S and (carried := track.anchor.carried_to(image)):
+            return Track(track.id, carried, now, track.anchor)
+        face = self._landmarker.follow(image, track.landmarks)
+        return Track(track.id, face, now, Anchor(image, face, now)) if face else None
 
     def _id_for(self, face: Landmarks) -> int:
         def distance(track: Track) -> float:

@@ -33,22 +33,27 @@ class Crop:
 
     def cut(self, image: Image, border: int = cv2.BORDER_CONSTANT) -> Image:
         origin, step = self.origin, self.step
-        if (shrink := int(abs(step))) >= 2:
+        while abs(step) >= 2:
             # Interpolation alone would skip pixels, and turn fine detail and noise into false patterns.
-            corners = self.to_image(np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32) * self.size)
-            limits = np.array(image.shape[1::-1])
-            low = np.clip(corners.min(axis=0), 0, limits).astype(int)
-            blocks = (np.clip(corners.max(axis=0) + shrink, 0, limits).astype(int) - low) // shrink
-            if blocks.all():
-                high = low + blocks * shrink
-                part = image[low[1] : high[1], low[0] : high[0]]
-                image = np.asarray(cv2.resize(part, blocks.tolist(), interpolation=cv2.INTER_AREA), np.uint8)
-                origin, step = (origin - complex(*low)) / shrink, step / shrink
+            corners = [origin + step * self.size * corner for corner in (0, 1, 1j, 1 + 1j)]
+            left, width = _even_span([corner.real for corner in corners], image.shape[1])
+            top, height = _even_span([corner.imag for corner in corners], image.shape[0])
+            if not (width and height):
+                break
+            part = image[top : top + height, left : left + width]
+            # Halving is several times faster in OpenCV than shrinking by any other factor.
+            image = np.asarray(cv2.resize(part, (width // 2, height // 2), interpolation=cv2.INTER_AREA), np.uint8)
+            origin, step = (origin - complex(left, top)) / 2, step / 2
         origin += (step - 1) * (0.5 + 0.5j)  # OpenCV puts whole numbers at the pixels' centres
         matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         cut = cv2.warpAffine(image, matrix, (self.size, self.size), flags=flags, borderMode=border)
         return np.asarray(cut, np.uint8)
+
+
+def _even_span(ends: list[float], limit: int) -> tuple[int, int]:
+    start = min(max(int(min(ends)), 0), limit)
+    return start, max(min(int(max(ends)) + 3, limit) - start, 0) // 2 * 2
 
 
 def as_complex(points: Points) -> np.typing.NDArray[np.complex128]:

@@ -110,3 +110,12 @@ def test_too_low_a_memory_limit_is_refused_with_the_numbers(lassogate, state, or
 def test_a_missing_state_folder_says_how_to_make_one(lassogate, tmp_path):
     lassogate("people", "list", "--state", tmp_path / "absent").assert_one_line(2, "lassogate init")
     assert not (tmp_path / "absent").exists()
+
+
+def test_bench_times_each_stage(lassogate, state, orl, monkeypatch):
+    monkeypatch.setattr("edge.service.bench._SECONDS_EACH", 0)
+    lassogate("enroll", "A", orl[0][0])
+    report = lassogate("bench", "--json").json
+    assert {"Search a frame for faces", "Classify it among 1 enrolled"} <= set(report["milliseconds"])
+    assert min(report["milliseconds"].values()) > 0 and report["memory_limit_mb"] == 512
+    lassogate("bench", state.folder / "config.toml").assert_one_line(1, "not an image")

@@ -174,8 +174,21 @@ def test_a_clip_enrols_only_if_it_shows_one_person(lassogate, state, orl, tmp_pa
 
 
 def test_a_gallery_past_the_memory_limit_is_refused_with_the_numbers(lassogate, state, orl, monkeypatch):
-    monkeypatch.setattr("edge.service.memory._BOOKKEEPING_BYTES", 50 * 2**20)
+    monkeypatch.setattr("edge.service.memory._PERSON_BYTES", 150 * 2**20)
     assert lassogate("enroll", "A", *orl[0][:3]).status == 0
     before = contents(state)
     lassogate("enroll", "B", *orl[1][:3]).assert_one_line(1, "MB more for 6 faces")
     assert contents(state) == before
+
+
+def test_an_import_gives_the_same_on_any_number_of_cores(lassogate, tmp_path, orl, monkeypatch):
+    for name, photos in zip("ABCD", [orl[0][:4], orl[1][:4], [orl[0][0], orl[2][0]], orl[1][4:7]], strict=True):
+        (tmp_path / "people" / name).mkdir(parents=True)
+        for number, photo in enumerate(photos):
+            (tmp_path / "people" / name / f"{number}.pgm").write_bytes(photo.read_bytes())
+    outcomes = []
+    for cores in (1, 3):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: range(cores))
+        lassogate("init", "--state", tmp_path / str(cores))
+        outcomes.append(lassogate("import", tmp_path / "people", "--json", "--state", tmp_path / str(cores)).json)
+    assert outcomes[0] == outcomes[1] and [person["name"] for person in outcomes[0]["people"]] == list("ABC")

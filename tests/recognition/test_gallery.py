@@ -29,7 +29,7 @@ def test_a_person_left_out_is_as_if_not_enrolled(engine):
         channel: rng.normal(0, channel.dim**-0.5, (9, channel.dim)).astype(np.float32) for channel in profile.channels
     }
     face = {channel: vectors[0] + vectors[8] for channel, vectors in rows.items()}
-    left_out = Gallery(profile, list("AAABBBCCC"), rows, 16).weigh(face, View.WHOLE, without=2)
+    left_out = Gallery(profile, list("AAABBBCCC"), rows, 16).weigh(face, View.WHOLE, without="C")
     absent = Gallery(profile, list("AAABBB"), {channel: rows[channel][:6] for channel in rows}, 16).weigh(
         face, View.WHOLE
     )

@@ -1,6 +1,7 @@
 """What happens at a door, as frames, and the decisions that each scene earns."""
 
 import time
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -208,6 +209,14 @@ def test_a_sign_of_life_and_a_card_both_run_out_and_neither_outlasts_a_break(cas
     assert with_cards([*blink, scene(), *[cast.member] * 3, "00AB12", *[cast.member] * 3]) == [NOT_LIVE]
     late = with_cards(["00AB12", scene(), 1.1, scene(), *blink], CARD.replace("30", "1"))
     assert late == [("denied", None, "no_face"), ("denied", "A", "no_card")]
+
+
+def test_a_card_lets_in_a_holder_whom_a_search_of_a_huge_gallery_would_not_name(cast, with_cards, engine, monkeypatch):
+    monkeypatch.setattr(engine.profile, "calibration", replace(engine.profile.calibration, people=1e-9))
+    blink = cast.blink(cast.member)
+    assert with_cards(blink * 3) == []
+    assert with_cards(["00AB12", *blink * 3]) == [GRANTED]
+    assert with_cards(["7777", *blink]) == [("denied", None, "face_mismatch")]
 
 
 def test_guessing_is_rate_limited(cast, with_cards):

@@ -165,9 +165,9 @@ def test_a_clock_that_jumps_back_shuts_out_timed_access_and_revives_no_command(s
 
 def test_a_damaged_numba_cache_is_compiled_anew(site, tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "numba")}
-    where = [sys.executable, "-c", "from edge.sparse import lars; print(lars.follow_path.stats.cache_path, end='')"]
+    where = [sys.executable, "-c", "from edge.sparse import lars; print(lars.solve.stats.cache_path, end='')"]
     folder = Path(subprocess.check_output(where, env=os.environ | cache, text=True))
-    for number, path in enumerate(sorted(Path(lars.follow_path.stats.cache_path).glob("lars.*[0-9].nb[ic]"))):
+    for number, path in enumerate(sorted(Path(lars.solve.stats.cache_path).glob("lars.*[0-9].nb[ic]"))):
         content = path.read_bytes()
         half = content[: len(content) // 2]
         (folder / path.name).write_bytes([b"", half, half.ljust(len(content), b"\0")][number % 3])

@@ -41,8 +41,8 @@ def test_a_folder_that_all_users_share_is_not_taken_over(lassogate, tmp_path):
 
 def test_faces_and_vectors_are_encrypted_and_removal_erases_them(lassogate, state, engine, orl):
     lassogate("enroll", "A", *orl[0][:3])
-    owners = dict(state.faces.owners())
-    (face_id, vector), *_ = state.faces.vectors(engine.profile.main_channel.producer, owners)
+    (face_id, owner), *_ = state.faces.owners()
+    (vector,) = state.faces.vectors(engine.profile.main_channel.producer, 128, [face_id], [owner])
     for secret in (vector.tobytes()[:16], pack(state.faces.get(face_id))[:16], b"JFIF\x00"):
         assert secret not in stored_bytes(state)
     sealed = [row[0][:24] for row in state.database.rows("SELECT sealed FROM faces UNION SELECT sealed FROM vectors")]
@@ -60,7 +60,8 @@ def test_a_face_moved_to_another_person_does_not_open(lassogate, state, orl):
 def test_cached_vectors_are_exactly_what_the_stored_face_gives(lassogate, state, engine, orl):
     lassogate("enroll", "A", orl[0][0])
     for channel in engine.profile.channels:
-        ((face_id, cached),) = state.faces.vectors(channel.producer, dict(state.faces.owners()))
+        ((face_id, owner),) = state.faces.owners()
+        (cached,) = state.faces.vectors(channel.producer, channel.dim, [face_id], [owner])
         np.testing.assert_allclose(cached, channel.describe(state.faces.get(face_id), thorough=True), atol=1e-6)
 
 

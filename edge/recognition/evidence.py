@@ -1,0 +1,97 @@
+"""What a gallery has to say about a new face."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from edge.features.feature import Vector
+from edge.features.occlusion import View
+from edge.recognition.channel import Channel
+from edge.recognition.profile import Description
+from edge.sparse import fuse_residuals
+from edge.sparse.lars import Floats, Indices
+
+_CODE_SHARE = 0.35
+_USUAL_MURK, _MURK_DISTANCE = 0.38, 0.27
+_USUAL_SAMPLES = 5  # for each person, where the thresholds were set
+
+
+class Finding(NamedTuple):
+    """Of one channel."""
+
+    channel: Channel
+    residuals: Floats  # by class: the people first, and last a class with no atoms
+    concentration: float
+    distances: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Arrays have one entry for each of `people`: everybody, or a large gallery's shortlist."""
+
+    people: Sequence[str]
+    explained: Floats  # 1 - the fused class residual: how much of the face that person's atoms account for
+    closeness: Floats  # 1 - the fused distance to that person's mean
+    distances: Floats  # to that person's mean, in the main channel
+    concentration: float  # SCI, in the main channel
+
+    @classmethod
+    def fused(cls, people: Sequence[str], findings: Sequence[Finding]) -> "Evidence":
+        weights = [finding.channel.weight for finding in findings]
+        fused = fuse_residuals([finding.residuals for finding in findings], weights)
+        closeness = 1 - sum(finding.channel.weight * finding.distances for finding in findings) / sum(weights)
+        explained = 1 - fused[: len(people)] / max(fused[-1], 1e-12)
+        return cls(people, explained, np.asarray(closeness), findings[0].distances, findings[0].concentration)
+
+    @property
+    def strength(self) -> Floats:
+        """The code weighs a person against everybody else, but flatters the least bad match of a face
+        unlike any that it holds. The distance has no such weakness, and knows nothing of look-alikes."""
+        return _CODE_SHARE * self.explained + (1 - _CODE_SHARE) * self.closeness
+
+    @property
+    def ranking(self) -> Floats:
+        """Highest for the least residual. Closeness only orders the people with no weight in the code."""
+        return self.explained + 1e-6 * self.closeness
+
+    @property
+    def candidate(self) -> int:
+        return int(np.argmax(self.ranking))
+
+
+class AnyGallery(Protocol):
+    @property
+    def people(self) -> Collection[str]: ...
+
+    def weigh(self, description: Description, view: View, without: str | None = None) -> Evidence:
+        """`without` is a person to leave out, as if they were not enrolled."""
+
+    def spread_of_faces(self, most: int) -> Iterator[tuple[str, Description]]:
+        """Enrolled faces, spread evenly, with their owners. For the whole view only."""
+
+
+class Means:
+    """Of each person's vectors in one channel."""
+
+    def __init__(self, channel: Channel, vectors: Vector, labels: Indices, people: int) -> None:
+        self._channel, counts = channel, np.bincount(labels, minlength=people)
+        order = np.argsort(labels, kind="stable")
+        self._means: Vector = np.add.reduceat(vectors[order], np.cumsum(counts) - counts)
+        self._means /= counts[:, None].astype(np.float32)
+        self._murkiness = channel.murkiness(self._means)
+        squared_means = np.einsum("ij,ij->i", self._means, self._means)
+        variance = np.bincount(labels, np.einsum("ij,ij->i", vectors, vectors)) / counts - squared_means
+        # The mean of many samples is nearer to everybody. This puts back the noise that averaging removed.
+        self._squared_means = squared_means + variance * np.maximum(1 / _USUAL_SAMPLES - 1 / counts, 0)
+
+    def distances(self, vector: Vector) -> Floats:
+        squared = self._squared_means - 2 * (self._means @ vector) + vector @ vector
+        # To a network, poor images look alike. That flatters a stranger only if both sides are poor.
+        shared_murk = np.maximum(np.minimum(self._murkiness, self._channel.murkiness(vector)) - _USUAL_MURK, 0)
+        return np.asarray(np.sqrt(np.maximum(squared, 0)) + _MURK_DISTANCE * shared_murk)
+
+
+def evenly(count: int, most: int) -> Indices:
+    return np.unique(np.linspace(0, count - 1, min(most, count)).round().astype(np.intp))

@@ -1,0 +1,138 @@
+"""A gallery of thousands. Each view's main channel codes a face over everybody, and picks a shortlist; the other
+channels weigh only that, so their vectors can stay on disk. Faces come and go while it is in use."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edge.features.feature import Vector
+from edge.features.occlusion import View
+from edge.recognition.channel import Channel
+from edge.recognition.evidence import Evidence, Finding, Means, evenly
+from edge.recognition.profile import Description, Profile
+from edge.sparse import Code, CompactDictionary, class_residuals, concentration_index
+from edge.sparse.lars import Floats, Indices
+
+_BY_CODE, _SHORTLIST, _NEAREST_ATOMS = 3, 5, 16
+
+Fetch = Callable[[Channel, list[int], list[str]], Vector]  # the vectors of these faces, which have these owners
+
+
+class _Index:
+    """The background atoms, and after them the faces."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel, self.offset = channel, len(channel.background)
+        background = channel.as_atoms(channel.background)
+        self.dictionary = CompactDictionary(background.shape[1])
+        self.dictionary.write(0, background)
+
+    def put(self, row: int, vectors: Vector) -> None:
+        self.dictionary.write(self.offset + row, self.channel.as_atoms(vectors))
+
+    def vectors(self, rows: Indices) -> Vector:
+        return self.channel.from_atoms(self.dictionary.take(self.offset + rows))
+
+    def classify(self, y: Vector, code: Code, labels: Indices, classes: int) -> tuple[Floats, float]:
+        """`labels` are those of the code's own atoms."""
+        own = replace(code, indices=np.arange(len(labels)))
+        residuals = class_residuals(self.dictionary.take(code.indices), labels, classes, y, own)
+        return residuals, concentration_index(labels, classes, own)
+
+
+class LargeGallery:
+    def __init__(self, profile: Profile, fetch: Fetch) -> None:
+        self._fetch, self._lock = fetch, threading.Lock()
+        self._views = {view: [_Index(channel) for channel in channels] for view, channels in profile.views.items()}
+        self.people: dict[str, int] = {}  # each with their label
+        self._owners: list[str] = []  # by label
+        self._labels = np.empty(0, np.intp)  # by row; -1 once removed
+        self.face_ids = np.empty(0, np.intp)
+
+    @property
+    def held_channels(self) -> list[Channel]:
+        return [indexes[0].channel for indexes in self._views.values()]
+
+    def add(self, face_ids: Sequence[int], owners: Sequence[str], vectors: Description) -> None:
+        """With the vectors of `held_channels`."""
+        with self._lock:
+            for main, *_ in self._views.values():
+                main.put(len(self._labels), vectors[main.channel])
+            for owner in owners:
+                if self.people.setdefault(owner, len(self._owners)) == len(self._owners):
+                    self._owners.append(owner)
+            self._labels = np.append(self._labels, [self.people[owner] for owner in owners])
+            self.face_ids = np.append(self.face_ids, face_ids)
+
+    def keep_only(self, face_ids: Indices) -> None:
+        gone = np.flatnonzero(~np.isin(self.face_ids, face_ids) & (self._labels >= 0))
+        labels = self._labels.copy()
+        labels[gone] = -1
+        departed = np.setdiff1d(self._labels[gone], labels) if len(gone) else ()
+        with self._lock:
+            for main, *_ in self._views.values():
+                main.dictionary.erase(main.offset + gone)
+            self._labels = labels
+            for label in departed:
+                del self.people[self._owners[label]]
+
+    def weigh(self, description: Description, view: View, without: str | None = None) -> Evidence:
+        with self._lock:
+            main, *others = self._views[view]
+            absent = self.people.get(without or "")
+            excluded = None if absent is None else main.offset + np.flatnonzero(self._labels == absent)
+            y, nearest = main.channel.as_atoms(description[main.channel]), np.full(_NEAREST_ATOMS, -1)
+            code = main.dictionary.solve(y, main.channel.penalty, main.channel.positive, excluded, nearest)
+            code_labels = self._labels_at(code.indices, main)
+            chosen = self._shortlist(code, code_labels, self._labels_at(nearest[nearest >= 0], main), absent)
+
+            # Classes are numbered anew: the shortlist, then the others in the code.
+            numbers = {label: number for number, label in enumerate(dict.fromkeys([*chosen, *code_labels]))}
+            rows = np.flatnonzero(np.isin(self._labels, chosen, kind="sort"))
+            labels = np.array([numbers[label] for label in self._labels[rows].tolist()], np.intp)
+            people = [self._owners[label] for label in chosen]
+            classes = len(numbers) + max(index.offset for index in (main, *others)) + 1
+            coded = main.classify(y, code, np.array([numbers[label] for label in code_labels], np.intp), classes)
+            means = Means(main.channel, main.vectors(rows), labels, len(people))
+            findings = [Finding(main.channel, *coded, means.distances(description[main.channel]))]
+            for index in others:
+                vectors = self._fetch(index.channel, self.face_ids[rows].tolist(), [people[n] for n in labels])
+                findings.append(_among(index, vectors, labels, len(people), classes, description[index.channel]))
+        return Evidence.fused(people, findings)
+
+    def spread_of_faces(self, most: int) -> Iterator[tuple[str, Description]]:
+        main, *others = self._views[View.WHOLE]
+        present = np.flatnonzero(self._labels >= 0)
+        rows = present[evenly(len(present), most)]
+        owners = [self._owners[label] for label in self._labels[rows]]
+        vectors = {index.channel: self._fetch(index.channel, self.face_ids[rows].tolist(), owners) for index in others}
+        vectors[main.channel] = main.vectors(rows)
+        for number, owner in enumerate(owners):
+            yield owner, {channel: matrix[number] for channel, matrix in vectors.items()}
+
+    def _labels_at(self, places: Indices, index: _Index) -> list[int]:
+        """Each background atom has a negative label of its own."""
+        rows = places - index.offset
+        labels: list[int] = np.where(rows >= 0, self._labels[np.maximum(rows, 0)], rows - 1).tolist()
+        return labels
+
+    def _shortlist(self, code: Code, code_labels: list[int], nearest: list[int], absent: int | None) -> list[int]:
+        """Those with the most weight, then those with the nearest faces: the code may leave a twin out."""
+        mass: dict[int, float] = {}
+        for label, weight in zip(code_labels, np.abs(code.weights).tolist(), strict=True):
+            if label >= 0:
+                mass[label] = mass.get(label, 0) + weight
+        heaviest = sorted(mass, key=mass.__getitem__, reverse=True)
+        ranked = dict.fromkeys([*heaviest[:_BY_CODE], *(label for label in nearest if label >= 0), *heaviest])
+        return list(ranked)[:_SHORTLIST] or [next(label for label in self.people.values() if label != absent)]
+
+
+def _among(index: _Index, vectors: Vector, labels: Indices, people: int, classes: int, vector: Vector) -> Finding:
+    channel = index.channel
+    index.put(0, vectors)
+    y = channel.as_atoms(vector)
+    code = index.dictionary.solve(y, channel.penalty, channel.positive)
+    coded = index.classify(y, code, np.concatenate([people + np.arange(index.offset), labels])[code.indices], classes)
+    return Finding(channel, *coded, Means(channel, vectors, labels, people).distances(vector))

@@ -1,0 +1,146 @@
+"""What the parts of the benchmark share: the peers, and galleries of real and of synthetic people."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.features.feature import Vector
+from edge.recognition.profile import Description
+from edge.service.config import Config
+from edge.service.engine import Engine
+from edge.service.evaluation import Evaluation, Method
+from edge.service.files import entries, files_below
+from edge.service.roster import Roster
+from edge.service.sampling import take_samples
+from edge.service.state import State, create_state
+from tools.fit import background, class_means
+
+COMMAND = [sys.executable, "-m", "edge"]
+SAMPLES = 5  # of each synthetic person
+_PIP_PEERS = {"spams": ["spams-bin", "scikit-learn"], "mediapipe": ["mediapipe==0.10.21"]}
+_ENVIRONMENTS = {"spams": "spams", "lars_path": "spams", "mediapipe": "mediapipe", "face_recognition": "dlib"}
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+Round = Callable[[], float]
+
+
+def round_of(job: Callable[[Any], object], items: Collection[Any]) -> Round:
+    def seconds_each() -> float:
+        started = time.process_time()
+        for item in items:
+            job(item)
+        return (time.process_time() - started) / len(items)
+
+    return seconds_each
+
+
+def best_of(rounds: int, *contenders: Round) -> list[float]:
+    """They take turns, to share any noise."""
+    best: list[float] = np.min([[contender() for contender in contenders] for _ in range(rounds)], axis=0).tolist()
+    return best
+
+
+class Workshop:
+    def __init__(self, data: Path, scratch: Path) -> None:
+        self.data, self.scratch, self.engine = data, scratch, Engine.load(Config())
+        scratch.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def peer(self, job: str, **arrays: Any) -> Iterator[Round]:
+        path = self.scratch / f"{job}.npz"
+        np.savez(path, **arrays)
+        command: list[Any] = [self._python_of(_ENVIRONMENTS[job]), Path(__file__).with_name("peer.py"), job, path]
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(
+            [command[0], "-I", *command[1:]], env=os.environ | _ONE_THREAD, text=True, **pipes
+        ) as peer:
+
+            def seconds_each(request: str = "\n") -> float:
+                assert peer.stdin and peer.stdout
+                print(request, end="", file=peer.stdin, flush=True)
+                return float(peer.stdout.readline() or sys.exit(f"this peer failed: {' '.join(map(str, command))}"))
+
+            seconds_each("")
+            yield seconds_each
+
+    def cached(self, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        path = self.scratch / f"{name}.npz"
+        if not path.exists():
+            np.savez(path, **make())
+        return dict(np.load(path))
+
+    @cached_property
+    def fitting_set(self) -> tuple[Vector, Vector]:
+        """The vectors of `lfw-fit`, all channels side by side, and each one's person."""
+
+        def describe() -> dict[str, Any]:
+            evaluation, channels = Evaluation(self.engine, Method(screened=True)), self.engine.profile.channels
+            people = [evaluation.describe(files_below(person)) for person in entries(self.data / "lfw-fit")]
+            people = [faces for faces in people if faces]
+            rows = [np.concatenate([face[channel] for channel in channels]) for faces in people for face in faces]
+            return {"vectors": rows, "labels": np.repeat(np.arange(len(people)), list(map(len, people)))}
+
+        arrays = self.cached("lfw-fit", describe)
+        return arrays["vectors"], arrays["labels"]
+
+    def by_channel(self, rows: Vector) -> Description:
+        channels = self.engine.profile.channels
+        return dict(
+            zip(channels, np.split(rows, np.cumsum([each.dim for each in channels])[:-1], axis=-1), strict=True)
+        )
+
+    def synthetic(self, people: int) -> Iterator[Vector]:
+        """Each person's samples, drawn from the mixture fitted to `lfw-fit` and its variation within people."""
+        vectors, labels = self.fitting_set[0], self.fitting_set[1].astype(np.intp)
+        means, counts, rng = class_means(vectors, labels), np.bincount(labels)[labels], np.random.default_rng(1)
+        within = ((vectors - means[labels]) * np.sqrt(counts / np.maximum(counts - 1, 1))[:, None])[counts > 1]
+        for centre in background(means, people, seed=1):
+            pairs = within[rng.integers(len(within), size=(2, SAMPLES))]
+            yield np.asarray(centre + (pairs[0] - pairs[1]) / np.sqrt(2), np.float32)
+
+    def state(self, people: int, settings: str = "") -> State:
+        """A fresh copy of a store with this many synthetic people. Up to 1,000, each face is of a real face's size."""
+        original, copy = self.scratch / f"people-{people}", self.scratch / "state"
+        if not original.exists():
+            shutil.rmtree(copy, ignore_errors=True)
+            create_state(copy, "fused")
+            self._fill(State(copy), people)
+            copy.rename(original)
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(original, copy)
+        (copy / "config.toml").write_text(f'device = "door"\n{settings}')
+        return State(copy)
+
+    def _fill(self, state: State, people: int) -> None:
+        roster = Roster(state, self.engine.profile)
+        packed = take_samples(files_below(self.data / "orl")[0], self.engine)[0].packed if people <= 1000 else b""
+        with state.people.changing():
+            for number, samples in enumerate(self.synthetic(people)):
+                person_id = state.people.add(f"Synthetic {number}")
+                for sample in samples:
+                    roster.cache(state.faces.add(person_id, packed), self.by_channel(sample))
+        roster.cache_gallery_calibration()
+        state.database.close()
+
+    def _python_of(self, name: str) -> Path:
+        folder = self.scratch / name
+        python = folder / "bin" / "python"
+        if not python.exists():
+            pip: list[Any] = [python, "-m", "pip", "install", "--quiet"]
+            if name in _PIP_PEERS:
+                steps: list[Any] = [[sys.executable, "-m", "venv", folder], [*pip, *_PIP_PEERS[name]]]
+            else:  # conda-forge's dlib has BLAS, and is five times as fast as PyPI's
+                conda: list[Any] = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", folder]
+                steps = [[*conda, "python=3.11", "dlib", "pip"], [*pip, "face_recognition", "setuptools<80"]]
+            for step in steps:
+                subprocess.run(step, check=True, stdout=sys.stderr)
+        return python

@@ -1,6 +1,8 @@
 """Reading photos as phones and scanners save them."""
 
+import threading
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from edge.vision.face import Image
 MAX_MEGAPIXELS = 120
 _WORKING_SIDE = 1600  # larger photos are shrunk by a whole factor, to no less than this
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")  # none runs another program
+_LARGE_PIXELS = 4 * 10**6
+_one_large_at_a_time = threading.Lock()  # decoding one can take hundreds of megabytes
 
 pillow_heif.register_heif_opener(thumbnails=False)
 # Pillow warns of sizes below our limit, and of odd metadata. Neither is of use to the user.
@@ -36,9 +40,11 @@ def read_photo(path: Path) -> Photo:
             full_side = max(opened.size)
             shrink = max(full_side // _WORKING_SIDE, 1)
             opened.draft(None, (max(opened.width // shrink, 1), max(opened.height // shrink, 1)))
-            PIL.ImageOps.exif_transpose(opened, in_place=True)
-            picture = _as_rgb(opened)
-            picture = picture.reduce(max(max(picture.size) // _WORKING_SIDE, 1))
+            with _one_large_at_a_time if opened.width * opened.height > _LARGE_PIXELS else nullcontext():
+                PIL.ImageOps.exif_transpose(opened, in_place=True)
+                picture = _as_rgb(opened)
+                picture = picture.reduce(max(max(picture.size) // _WORKING_SIDE, 1))
+                opened.close()
             return Photo(np.asarray(picture), full_side / max(picture.size))
     except PIL.Image.DecompressionBombError as error:
         raise too_large from error

@@ -100,12 +100,17 @@ def clips(data: Path, scratch: Path, engine: Engine, kind: str) -> Iterator[tupl
         yield kind + label, counts
 
 
+def lfw_members(data: Path) -> tuple[dict[str, list[Path]], list[Path]]:
+    """Five photos of each, and all of those with the people in turn."""
+    people = {person.name: sorted(person.iterdir()) for person in sorted((data / "lfw").iterdir())}
+    members = {name: photos[:5] for name, photos in people.items() if len(photos) >= 10}
+    return members, [photos[turn] for turn in range(5) for photos in members.values()]
+
+
 def prints(data: Path, scratch: Path, engine: Engine, count: int, seed: int) -> Iterator[tuple[str, Counter[str]]]:
     """The print is of one of the very photos that the person was enrolled from."""
-    members = {person.name: sorted(person.iterdir()) for person in sorted((data / "lfw").iterdir())}
-    members = {name: photos[:5] for name, photos in members.items() if len(photos) >= 10}
+    members, photos = lfw_members(data)
     state = with_members(scratch / "prints", engine, members)
-    photos = [photos[turn] for turn in range(5) for photos in members.values()]
     for label, fps, waving, number in (
         ("at 5 fps", 5, False, count),
         ("at 25 fps", 25, False, count),
@@ -123,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--clips", type=int, default=200, help="how many prints to make up")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=9000)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     engine = Engine.load(Config())

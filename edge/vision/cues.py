@@ -5,8 +5,11 @@ one part changed while the rest of the face stayed as it was. Each function take
 face, and returns those that show the cue, if it was completed in the last of them.
 """
 
+import math
+import operator
 from collections.abc import Sequence
 from statistics import fmean, median
+from typing import NamedTuple
 
 from edge.vision.moment import Moment, Patch
 
@@ -33,8 +36,8 @@ _CHANGED_EYE, _EYES_OVER_SURROUNDINGS = 0.88, 2.2
 _LIP_TRAVEL, _LIP_TRAVEL_PX = 0.1, 3.5  # by the mesh, and by the pixels
 _CHANGED_MOUTH, _SAME_LIP, _MOUTH_OVER_SURROUNDINGS = 0.75, 0.75, 3.0
 _CHIN_PAST_LIP_PX = 1.5
-_TURN_DEGREES, _MOST_YAW, _SAME_WHEN_TURNED = (24, 40), 35, 0.6
-_NOSE_PARALLAX_PX, _LIP_PARALLAX_PX = 2.5, 1.5
+_TURN_DEGREES, _MOST_YAW = (24, 40), 35
+_WHOLE_TURN, _BACKWARDS, _HALF_TURN = (3.5, 1.5, 0.6), (2.5, 1.5, 0.5), (2, -math.inf, 0.5)  # the least relief
 
 
 def blink(moments: Sequence[Moment]) -> list[Moment]:
@@ -65,9 +68,11 @@ def parallax(moments: Sequence[Moment]) -> list[Moment]:
         start = earlier[index]
         if _TURN_DEGREES[0] <= abs(start.yaw - now.yaw) <= _TURN_DEGREES[1]:
             # A turn passes through the poses between; a slip of the mesh, or a second photo, does not.
-            halfway = any(0.2 < (moment.yaw - start.yaw) / (now.yaw - start.yaw) < 0.8 for moment in earlier[index:])
+            middle = (start.yaw + now.yaw) / 2
+            halfway = min(earlier[index:], key=lambda moment: abs(moment.yaw - middle))
+            is_turn = abs(halfway.yaw - middle) < 0.3 * abs(start.yaw - now.yaw)
             in_view = max(abs(start.yaw), abs(now.yaw)) <= _MOST_YAW
-            return [start, now] if halfway and in_view and _is_curved_both_ways(start, now) else []
+            return [start, now] if is_turn and in_view and _is_curved_both_ways(start, halfway, now) else []
     return []
 
 
@@ -106,15 +111,32 @@ def _lips_parted(closed: Moment, parted: Moment) -> bool:
     )
 
 
-def _is_curved_both_ways(start: Moment, end: Moment) -> bool:
-    """As a head turns, what is nearer moves further. Paper bends one way at a time, so its nose cannot stand
-    out from the brow and lip while its lip also stands out from the corners of the mouth."""
+class _Relief(NamedTuple):
+    """How much further than their neighbours the nose and the upper lip have moved, in pixels."""
+
+    nose: float
+    lip: float
+    likeness: float  # of the patch that was found least surely
+
+
+def _relief(start: Moment, end: Moment) -> _Relief:
     patches = (_NOSE_TIP, _BETWEEN_BROWS, _UPPER_LIP, *_MOUTH_CORNERS, *_EYE_CORNERS)
     found = [start.compare(end, patch, reach=6) for patch in patches]
-    if min(part.likeness for part in found) < _SAME_WHEN_TURNED:
-        return False
     tip, brow, lip, *corners = (part.shift.real * (1 if end.yaw > start.yaw else -1) for part in found)
     down = (start.place(_NOSE_TIP) - start.place(_BETWEEN_BROWS)).imag
     share = down / (start.place(_UPPER_LIP) - start.place(_BETWEEN_BROWS)).imag
-    nose_out = min(tip - (brow + share * (lip - brow)), tip - fmean(corners))
-    return nose_out >= _NOSE_PARALLAX_PX and lip - fmean(corners[:2]) >= _LIP_PARALLAX_PX
+    nose = min(tip - (brow + share * (lip - brow)), tip - fmean(corners))
+    return _Relief(nose, lip - fmean(corners[:2]), min(part.likeness for part in found))
+
+
+def _is_curved_both_ways(start: Moment, halfway: Moment, end: Moment) -> bool:
+    """As a head turns, what is nearer moves further. Paper bends one way at a time, so its nose cannot stand
+    out from the brow and lip while its lip also stands out from the corners of the mouth. One mismatched patch
+    can mimic that, so it must also show when matched backwards, and in each half of the turn."""
+    checks = (
+        (start, end, _WHOLE_TURN),
+        (end, start, _BACKWARDS),
+        (start, halfway, _HALF_TURN),
+        (halfway, end, _HALF_TURN),
+    )
+    return all(all(map(operator.ge, _relief(one, other), least)) for one, other, least in checks)

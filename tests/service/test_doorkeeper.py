@@ -12,6 +12,7 @@ from edge.devices import kernel_clock
 from edge.devices.opencv_capture import VideoFile
 from edge.store.database import StoreError
 from edge.vision.photos import read_photo
+from edge.vision.sighting import off_centre
 from tests.scenes import portrait, scene
 from tools import liveness
 from tools.prints import print_clip
@@ -243,6 +244,22 @@ def test_the_challenge(cast, state, engine, obedience, expected):
         loop.replay(timed(person(), FPS), paced=False)
     failed = [("denied", "A", "challenge_failed")] * 3 + [("denied", "A", "too_many_attempts")]
     assert decisions(state.events.after(0, 99)) == (expected or failed)
+
+
+@pytest.mark.parametrize(("index", "seed"), [(85, 1085), (172, 5172), (199, 5199)])
+def test_prints_whose_folds_come_nearest_to_a_mouth_or_a_turn(data, engine, tmp_path, index, seed):
+    members, photos = liveness.lfw_members(data)
+    image = read_photo(photos[index]).image
+    face = min(engine.landmarker.find(image, thorough=True), key=lambda face: off_centre(face, image))
+    state = liveness.with_members(tmp_path / "state", engine, {"A": members[photos[index].parent.name]})
+    assert liveness.outcome(state, engine, print_clip(image, face, seed, 25), 25) == "not_live"
+
+
+def test_a_real_turn_of_the_head_is_a_sign_of_life(data, engine, tmp_path):
+    clip = data / "clips" / "head-pose-female.gif"
+    liveness.with_members(tmp_path / "state", engine, {"A": [clip]})
+    state = configured(tmp_path / "state", DOOR + "reach_m = 5\n[liveness]\ncues = ['parallax']")
+    assert liveness.outcome(state, engine, (frame.image for frame in VideoFile(clip)), 5) == "granted (parallax)"
 
 
 def test_real_speakers_get_in_and_real_prints_do_not(data, engine, tmp_path):

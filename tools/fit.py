@@ -24,9 +24,9 @@ from edge.features.constraint import ConstraintGradients
 from edge.features.feature import Feature, Vector, unit
 from edge.features.geometry import Geometry
 from edge.features.learned import Learned
-from edge.features.lighting import shading
+from edge.features.lighting import grey, shading
 from edge.features.occlusion import View
-from edge.features.pixels import RandomFace, grey
+from edge.features.pixels import RandomFace
 from edge.recognition.settings import DEFAULT_DIM
 from edge.service.files import files_below
 from edge.vision.align import FACE_SIDE, align

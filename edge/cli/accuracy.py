@@ -19,7 +19,15 @@ from edge.cli.common import (
     with_state,
 )
 from edge.errors import LassogateError, UsageError
-from edge.recognition.settings import LEVELS, PROFILES, ChannelSettings, FeatureKind, Security
+from edge.recognition.settings import (
+    LEVELS,
+    PROFILES,
+    ChannelSettings,
+    FeatureKind,
+    Fusion,
+    LightingName,
+    Sampling,
+)
 from edge.service.config import Config, load_config
 
 if TYPE_CHECKING:
@@ -41,7 +49,12 @@ def _parse_train(_context: click.Context, _option: click.Parameter, text: str) -
     type=click.Choice([*PROFILES, *get_args(FeatureKind)]),
     help="A profile or one feature. Default: fused, or downsample with --aligned.",
 )
-@click.option("--dim", type=int, help="Length of the vector, for downsample and random.")
+@click.option("--dim", type=int, help="Length of the vector, for grey levels and subspaces.")
+@click.option("--sampling", type=click.Choice(get_args(Sampling)), help="For constraint and downsample.")
+@click.option("--lighting", type=click.Choice(get_args(LightingName)), help="How the light is taken out first.")
+@click.option("--sparse-error", is_flag=True, default=None, help="Let the code set aside grossly wrong pixels.")
+@click.option("--fusion", type=click.Choice(get_args(Fusion)), help="Of several channels. Default: residuals.")
+@click.option("--refine", is_flag=True, help="Refine each probe's alignment against the likeliest people.")
 @click.option("--classifier", type=click.Choice(["src", "nearest"]), default="src", show_default=True)
 @click.option(
     "--train",
@@ -51,7 +64,7 @@ def _parse_train(_context: click.Context, _option: click.Parameter, text: str) -
     metavar="N|half",
     help="For a folder: enrol each person's first N photos, or a random half.",
 )
-@click.option("--seed", default=0, show_default=True, help="Of the random half.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Of the random half, and of fitting.")
 @click.option("--aligned", is_flag=True, help="Take each whole image as the face.")
 @click.option("--security", type=click.Choice(list(LEVELS)), help="Default: standard.")
 @click.option("--config", type=PATH, metavar="FILE", help="Take channels and security from this configuration.")
@@ -59,20 +72,26 @@ def _parse_train(_context: click.Context, _option: click.Parameter, text: str) -
 @json_option
 def evaluate(source: Path, report: Path | None, as_json: bool, **options: Any) -> None:
     """Measure error rates on a folder with a sub-folder for each person, or on a protocol file."""
-    from edge.service.engine import Engine
+    from edge.recognition.fitting import fit_channels
+    from edge.service.engine import Engine, landmarker_for
     from edge.service.evaluation import Evaluation, Method
     from edge.service.protocols import read_protocol, split_folder
     from edge.service.report import html_report, summary_rows
+    from edge.service.training import photo_faces
 
     aligned = options["aligned"]
-    config = _configuration(options["config"], options["features"], options["dim"], options["security"], aligned)
+    config = _configuration(options)
     if report and not report.parent.is_dir():
         raise UsageError(f"there is no folder {report.parent} for the report")
     protocol = split_folder(source, options["train"], options["seed"]) if source.is_dir() else read_protocol(source)
-    method = Method(not (source.is_dir() or aligned), aligned, options["classifier"], config.recognition.security)
+    method = Method(
+        not (source.is_dir() or aligned), aligned, options["classifier"], config.recognition.security, options["refine"]
+    )
+    training = photo_faces(protocol.enrol, None if aligned else landmarker_for(config), skip=lambda *_: None)
+    fits = fit_channels(config.recognition.chosen_channels, progress("photo", training), options["seed"])
     photos = sum(map(len, protocol.enrol.values())) + len(protocol.probes) + len(protocol.strangers)
     with progress("photo", total=photos) as bar:
-        evaluation = Evaluation(Engine.load(config, aligned), method, bar.update)
+        evaluation = Evaluation(Engine.load(config, aligned, fits), method, bar.update)
         try:
             trials = evaluation.run(protocol)
         finally:
@@ -87,25 +106,28 @@ def evaluate(source: Path, report: Path | None, as_json: bool, **options: Any) -
         report.write_text(html_report(source.name, summary, trials), "utf-8", errors="replace")
 
 
-def _configuration(
-    path: Path | None, features: str | None, dim: int | None, security: Security | None, aligned: bool
-) -> Config:
+def _configuration(options: dict[str, Any]) -> Config:
+    path = options["config"]
     config = load_config(path) if path else Config()
-    features = features or ("downsample" if aligned and not path else None)
+    features = options["features"] or ("downsample" if options["aligned"] and not path else None)
+    settings = {
+        key: options[key] for key in ("dim", "sampling", "lighting", "sparse_error") if options[key] is not None
+    }
+    given = " ".join(f"--{key.replace('_', '-')} {value}".removesuffix(" True") for key, value in settings.items())
     channels = config.recognition.chosen_channels
     if features in get_args(FeatureKind):
         try:
-            channels = (msgspec.convert({"feature": features, "dim": dim}, ChannelSettings),)
+            channels = (msgspec.convert({"feature": features, **settings}, ChannelSettings),)
         except msgspec.ValidationError as error:
-            raise UsageError(f"--dim {dim}: {error}") from error
-    elif dim is not None:
-        raise UsageError("--dim goes with --features downsample or random")
+            raise UsageError(f"{given}: {error}") from error
+    elif settings:
+        raise UsageError(f"{given} goes with --features downsample, or another single feature")
     elif features:
         channels = PROFILES["fused" if features == "fused" else "classic"]
-    recognition = msgspec.structs.replace(
-        config.recognition, channels=channels, security=security or config.recognition.security
+    changes = {key: options[key] for key in ("security", "fusion") if options[key]}
+    return msgspec.structs.replace(
+        config, recognition=msgspec.structs.replace(config.recognition, channels=channels, **changes)
     )
-    return msgspec.structs.replace(config, recognition=recognition)
 
 
 @click.command()

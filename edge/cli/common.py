@@ -53,7 +53,7 @@ def load_engine(state: "State") -> "Engine":
     from edge.service.engine import Engine
     from edge.service.roster import Roster
 
-    engine = Engine.load(state.config)
+    engine = Engine.of(state)
     Roster(state, engine.profile).refresh_vectors(lambda faces: progress("face", faces))
     return engine
 

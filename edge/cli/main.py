@@ -7,7 +7,7 @@ import sys
 import click
 
 from edge import __version__
-from edge.cli import accuracy, bench, door, enrol, events, people, recognise, rules, run, send, setup
+from edge.cli import accuracy, bench, door, enrol, events, lab, people, recognise, rules, run, send, setup
 from edge.cli.common import warn
 from edge.errors import LassogateError
 
@@ -25,7 +25,7 @@ for command in (
     *(setup.init, setup.models, enrol.enroll, enrol.import_folder, people.people),
     *(recognise.identify, recognise.verify, run.run, run.demo, accuracy.evaluate, accuracy.calibrate),
     *(rules.groups, rules.holidays, rules.watchlists, rules.cards, door.door, send.send, events.events),
-    bench.bench,
+    *(bench.bench, lab.fit, lab.explain),
 ):
     lassogate.add_command(command)
 

@@ -9,7 +9,7 @@ from edge.features.boxes import INSIDE, cut_boxes, gradient_histograms
 from edge.features.feature import Vector, unit
 from edge.features.lighting import Lighting, normalise
 from edge.features.occlusion import discount_covered
-from edge.features.pixels import block_means, random_projection
+from edge.features.pixels import on_grid, random_projection
 from edge.vision.face import AlignedFace
 
 
@@ -27,7 +27,7 @@ class ConstraintGradients:
 
 @dataclass(frozen=True)
 class ConstraintGreys:
-    sampling: Literal["downsample", "random"]
+    sampling: Literal["downsample", "decimate", "random"]
     lighting: Lighting
     dim: int
 
@@ -41,4 +41,5 @@ class ConstraintGreys:
         if self.sampling == "random":
             return unit(random_projection(patches, self.dim))
         shares = [(self.dim + box) // len(patches) for box in range(len(patches))]
-        return unit(np.concatenate([block_means(*pair) for pair in zip(patches, shares, strict=True)]))
+        decimate = self.sampling == "decimate"
+        return unit(np.concatenate([on_grid(*pair, decimate) for pair in zip(patches, shares, strict=True)]))

@@ -7,23 +7,35 @@ import numpy as np
 
 from edge.features.feature import Vector
 from edge.features.fitted import fitted
-from edge.features.pixels import grey
 from edge.vision.face import AlignedFace
 
-Lighting = Literal["none", "log", "quotient"]
+Lighting = Literal["none", "log", "quotient", "local"]
 
 LIT_REGION = np.s_[48:176, 32:160]  # in the aligned face; it holds all four constraint boxes
 SHADING_SIDE = 32
+_FINEST = 1.0  # pixels
 _NOISE_FLOOR = 4.0  # grey levels; it keeps the noise in deep shadow from being magnified
+
+
+def grey(face: AlignedFace) -> Vector:
+    return cv2.cvtColor(face.image, cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
 def normalise(face: AlignedFace, method: Lighting) -> Vector:
     levels: Vector = grey(face) + np.float32(_NOISE_FLOOR)
     if method == "none":
         return levels / float(levels[LIT_REGION].mean())
+    if method == "local":
+        return _local_contrast(np.log(levels))
     if method == "quotient":
         levels = _quotient(levels)
     return np.log(levels)
+
+
+def _local_contrast(logs: Vector) -> Vector:
+    """Fine detail, over how much of it there is nearby. Light changes little of either."""
+    detail = cv2.GaussianBlur(logs, (0, 0), _FINEST) - cv2.GaussianBlur(logs, (0, 0), 2 * _FINEST)
+    return np.asarray(detail / (cv2.GaussianBlur(np.abs(detail), (0, 0), 4 * _FINEST) + 0.002), np.float32)
 
 
 def shading(levels: Vector) -> Vector:

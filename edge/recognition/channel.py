@@ -1,12 +1,14 @@
 """A feature, and the space in which its vectors are compared."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from edge.errors import UsageError
 from edge.features.constraint import ConstraintGradients, ConstraintGreys
 from edge.features.feature import Feature, Vector, unit
 from edge.features.fitted import average_face, fitted
@@ -14,11 +16,14 @@ from edge.features.geometry import Geometry
 from edge.features.learned import Learned
 from edge.features.onnx_network import OnnxNetwork
 from edge.features.pixels import DownsampledFace, RandomFace
-from edge.recognition.settings import DEFAULT_DIM, ChannelSettings
+from edge.features.quotient import Quotient, Relit
+from edge.features.subspace import Arrays, Subspace
+from edge.recognition.settings import DEFAULT_DIM, SUBSPACES, ChannelSettings
 from edge.vision.face import AlignedFace
 
 _PENALTY = 0.08
-_THESIS_PENALTY = 0.005  # raw grey levels need many atoms, of both signs, to explain the light
+# Raw grey levels need many atoms, of both signs, to explain the light. The thesis leaves almost no residual.
+GREY_PENALTY, THESIS_PENALTY = 0.005, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ class Channel:
     space: Space | None
     weight: float = 1.0
     sparse_error: bool = False
+    signed_penalty: float = GREY_PENALTY
 
     @cached_property
     def producer(self) -> str:
@@ -65,8 +71,18 @@ class Channel:
         return self.space is not None or isinstance(self.feature, OnnxNetwork)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether its dictionary holds nothing but the faces and the background."""
+        return not (self.sparse_error or isinstance(self.feature, Relit))
+
+    @property
+    def atoms_per_face(self) -> int:
+        """At most."""
+        return 1 + self.feature.copy_count if isinstance(self.feature, Relit) else 1
+
+    @property
     def penalty(self) -> float:
-        return _PENALTY if self.positive else _THESIS_PENALTY
+        return _PENALTY if self.positive else self.signed_penalty
 
     def describe(self, face: AlignedFace, thorough: bool = False) -> Vector:
         raw = self.feature(face, thorough)
@@ -97,20 +113,42 @@ def shipped_space(feature: Feature) -> Space | None:
     )
 
 
-def make_feature(settings: ChannelSettings) -> Feature:
-    dim = settings.dim or DEFAULT_DIM
+@dataclass(frozen=True)
+class Concatenation:
+    """The thesis's baseline for fusion (4.7): one long vector, in which each channel counts by its weight."""
+
+    channels: tuple[Channel, ...]
+
+    @property
+    def name(self) -> str:
+        return f"concatenation({', '.join(f'{part.weight:.3g} {part.producer}' for part in self.channels)})"
+
+    def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
+        return np.concatenate(
+            [np.float32(part.weight**0.5) * unit(part.describe(face, thorough)) for part in self.channels]
+        )
+
+
+def make_feature(settings: ChannelSettings, fits: Mapping[str, Arrays] | None = None) -> Feature:
+    dim, lighting = settings.dim or DEFAULT_DIM, settings.lighting or "none"
+    if key := settings.fit_key:
+        if not fits or key not in fits:
+            raise UsageError(f"the channel {key} has not been fitted; run `lassogate fit`, on the gallery or a folder")
+        if settings.feature in SUBSPACES:
+            return Subspace(key, lighting, fits[key])
+        return Relit(key, fits[key]) if settings.feature == "relit" else Quotient(key, fits[key])
     match settings.feature, settings.sampling:
         case "learned", _ if settings.network:
             return OnnxNetwork(Path(settings.network), centred=settings.network_input != "bytes")
         case "learned", _:
             return Learned()
-        case "constraint", ("downsample" | "random") as sampling:
-            return ConstraintGreys(sampling, settings.lighting or "none", dim)
+        case "constraint", ("downsample" | "decimate" | "random") as sampling:
+            return ConstraintGreys(sampling, lighting, dim)
         case "constraint", _:
             return ConstraintGradients(settings.lighting or "log")
         case "geometry", _:
             return Geometry()
         case "downsample", _:
-            return DownsampledFace(dim, centred=not settings.sparse_error)
+            return DownsampledFace(dim, not settings.sparse_error, settings.sampling == "decimate", lighting)
         case _:
-            return RandomFace(dim)
+            return RandomFace(dim, lighting)

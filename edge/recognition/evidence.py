@@ -18,12 +18,16 @@ _USUAL_MURK, _MURK_DISTANCE = 0.38, 0.27
 _USUAL_SAMPLES = 5  # for each person, where the thresholds were set
 
 
+Coded = tuple[Floats, float, tuple[Indices, Floats]]  # the middle of a Finding
+
+
 class Finding(NamedTuple):
     """Of one channel."""
 
     channel: Channel
     residuals: Floats  # by class: the people first, and last a class with no atoms
     concentration: float
+    code: tuple[Indices, Floats]  # each weight's class, and the weights
     distances: Floats
 
 
@@ -36,6 +40,7 @@ class Evidence:
     closeness: Floats  # 1 - the fused distance to that person's mean
     distances: Floats  # to that person's mean, in the main channel
     concentration: float  # SCI, in the main channel
+    code: tuple[Indices, Floats]  # the main channel's: each weight's place in `people` or beyond, and the weights
 
     @classmethod
     def fused(cls, people: Sequence[str], findings: Sequence[Finding]) -> "Evidence":
@@ -43,7 +48,8 @@ class Evidence:
         fused = fuse_residuals([finding.residuals for finding in findings], weights)
         closeness = 1 - sum(finding.channel.weight * finding.distances for finding in findings) / sum(weights)
         explained = 1 - fused[: len(people)] / max(fused[-1], 1e-12)
-        return cls(people, explained, np.asarray(closeness), findings[0].distances, findings[0].concentration)
+        main = findings[0]
+        return cls(people, explained, np.asarray(closeness), main.distances, main.concentration, main.code)
 
     @property
     def strength(self) -> Floats:

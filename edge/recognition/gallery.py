@@ -6,34 +6,38 @@ import numpy as np
 
 from edge.features.feature import Vector
 from edge.features.occlusion import View
+from edge.features.quotient import Relit
 from edge.recognition.channel import Channel
-from edge.recognition.evidence import Evidence, Finding, Means, evenly
+from edge.recognition.evidence import Coded, Evidence, Finding, Means, evenly
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Dictionary, class_residuals, concentration_index
-from edge.sparse.lars import Floats, Indices
+from edge.sparse.lars import Indices
 
 
 class _ChannelIndex:
     def __init__(self, channel: Channel, vectors: Vector, labels: Indices, people: int, cache_mb: float) -> None:
         self.channel, self.means = channel, Means(channel, vectors, labels, people)
+        if isinstance(channel.feature, Relit):
+            alone = np.flatnonzero(np.bincount(labels)[labels] == 1)
+            vectors = np.vstack([vectors, *map(channel.feature.copies, vectors[alone])])
+            labels = np.concatenate([labels, labels[alone].repeat(channel.feature.copy_count)])
         atoms = channel.as_atoms(np.vstack([vectors, channel.background]))
         self.dictionary = Dictionary(atoms, cache_mb, sparse_error=channel.sparse_error)
         # Each background atom stands for another stranger, so each is a class.
         self.labels = np.concatenate([labels, people + np.arange(len(channel.background))])
 
-    def sparse_code(self, y: Vector, classes: int, excluded: Indices | None) -> tuple[Floats, float]:
-        """The class residuals, and SCI."""
+    def sparse_code(self, y: Vector, classes: int, excluded: Indices | None) -> Coded:
         code = self.dictionary.solve(y, self.channel.penalty, self.channel.positive, exclude=excluded)
         residuals = class_residuals(self.dictionary.atoms, self.labels, classes, y, code)
-        return residuals, concentration_index(self.labels, classes, code)
+        return residuals, concentration_index(self.labels, classes, code), (self.labels[code.indices], code.weights)
 
-    def nearest_atoms(self, y: Vector, classes: int, excluded: Indices | None) -> tuple[Floats, float]:
+    def nearest_atoms(self, y: Vector, classes: int, excluded: Indices | None) -> Coded:
         halved = np.linalg.norm(self.dictionary.atoms - y, axis=1) / 2  # unit vectors are at most 2 apart
         if excluded is not None:
             halved[excluded] = 1
         residuals = np.ones(classes)
         np.minimum.at(residuals, self.labels, halved)
-        return residuals, 1.0
+        return residuals, 1.0, (self.labels[:0], halved[:0])
 
 
 class Gallery:
@@ -65,17 +69,20 @@ class Gallery:
 
     def weigh(self, description: Description, view: View, without: str | None = None) -> Evidence:
         indexes, absent = self._views[view], self._places.get(without or "")
-        classes = max(len(self.people), *(int(index.labels[-1]) + 1 for index in indexes)) + 1
-        excluded = None if absent is None else np.flatnonzero(self.labels == absent)
+        classes = len(self.people) + max(len(index.channel.background) for index in indexes) + 1
         findings = []
         for index in indexes:
             channel, vector = index.channel, description[index.channel]
             classify = index.nearest_atoms if self._nearest else index.sparse_code
+            excluded = None if absent is None else np.flatnonzero(index.labels == absent)
             distances = index.means.distances(vector)
             if absent is not None:
                 distances[absent] = np.inf
             findings.append(Finding(channel, *classify(channel.as_atoms(vector), classes, excluded), distances))
         return Evidence.fused(self.people, findings)
+
+    def vectors_of(self, person: str, channel: Channel) -> Vector:
+        return self._vectors[channel].compress(self.labels == self._places[person], axis=0)
 
     def spread_of_faces(self, most: int) -> Iterator[tuple[str, Description]]:
         for row in evenly(len(self.labels), most):

@@ -3,17 +3,16 @@ channels weigh only that, so their vectors can stay on disk. Faces come and go w
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from edge.features.feature import Vector
 from edge.features.occlusion import View
 from edge.recognition.channel import Channel
-from edge.recognition.evidence import Evidence, Finding, Means, evenly
+from edge.recognition.evidence import Coded, Evidence, Finding, Means, evenly
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Code, CompactDictionary, class_residuals, concentration_index
-from edge.sparse.lars import Floats, Indices
+from edge.sparse.lars import Indices
 
 _BY_CODE, _SHORTLIST, _NEAREST_ATOMS = 3, 5, 16
 
@@ -35,11 +34,11 @@ class _Index:
     def vectors(self, rows: Indices) -> Vector:
         return self.channel.from_atoms(self.dictionary.take(self.offset + rows))
 
-    def classify(self, y: Vector, code: Code, labels: Indices, classes: int) -> tuple[Floats, float]:
+    def classify(self, y: Vector, code: Code, labels: Indices, classes: int) -> Coded:
         """`labels` are those of the code's own atoms."""
-        own = replace(code, indices=np.arange(len(labels)))
+        own = code._replace(indices=np.arange(len(labels)))
         residuals = class_residuals(self.dictionary.take(code.indices), labels, classes, y, own)
-        return residuals, concentration_index(labels, classes, own)
+        return residuals, concentration_index(labels, classes, own), (labels, code.weights)
 
 
 class LargeGallery:

@@ -10,12 +10,12 @@ from edge.vision.face import AlignedFace
 
 class Probe:
     def __init__(self, profile: Profile, face: AlignedFace) -> None:
-        self._profile, self._face = profile, face
+        self._profile, self.face = profile, face
         self._descriptions: dict[tuple[View, bool], Description] = {}
 
     @cached_property
     def cover(self) -> Cover:
-        return find_cover(self._face)
+        return find_cover(self.face)
 
     @property
     def main_vector(self) -> Vector:
@@ -23,5 +23,5 @@ class Probe:
 
     def description(self, view: View, thorough: bool = False) -> Description:
         if (view, thorough) not in self._descriptions:
-            self._descriptions[view, thorough] = self._profile.describe(self._face, view, thorough)
+            self._descriptions[view, thorough] = self._profile.describe(self.face, view, thorough)
         return self._descriptions[view, thorough]

@@ -1,7 +1,7 @@
 """The channels in use, for the whole face and for each partial view, with their shipped thresholds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,9 @@ import msgspec
 from edge.features.feature import Vector
 from edge.features.learned import Learned
 from edge.features.occlusion import View
-from edge.recognition.channel import Channel, make_feature, shipped_space
-from edge.recognition.settings import LEVELS, ChannelSettings, Security
+from edge.features.subspace import Arrays
+from edge.recognition.channel import GREY_PENALTY, THESIS_PENALTY, Channel, Concatenation, make_feature, shipped_space
+from edge.recognition.settings import LEVELS, ChannelSettings, Fusion, Security
 from edge.vision.face import AlignedFace
 
 THRESHOLDS_PATH = Path(__file__).with_name("thresholds.json")
@@ -46,14 +47,31 @@ class _Shipped:
 
 
 class Profile:
-    def __init__(self, settings: Sequence[ChannelSettings], fitted: bool = True) -> None:
-        """Without `fitted`, vectors are compared as they come, with no background, as in the thesis."""
+    def __init__(
+        self,
+        settings: Sequence[ChannelSettings],
+        fitted: bool = True,
+        fits: Mapping[str, Arrays] | None = None,
+        fusion: Fusion = "residuals",
+    ) -> None:
+        """Without `fitted`, the shipped arrays are left out: vectors are compared as they come, with no background,
+        as in the thesis. `fits` are the site's own."""
         total = sum(channel.weight for channel in settings)
-        whole = []
+        whole, penalty = [], GREY_PENALTY if fitted else THESIS_PENALTY
         for channel in sorted(settings, key=lambda channel: -channel.weight):
-            feature = make_feature(channel)
+            feature = make_feature(channel, fits)
             space = shipped_space(feature) if fitted else None
-            whole.append(Channel(feature, space, channel.weight / total, channel.sparse_error))
+            whole.append(
+                Channel(
+                    feature,
+                    space,
+                    channel.weight / total,
+                    channel.sparse_error,
+                    GREY_PENALTY if channel.sparse_error else penalty,
+                )
+            )
+        if fusion == "concatenation" and len(whole) > 1:
+            whole = [Channel(Concatenation(tuple(whole)), None, signed_penalty=penalty)]
         self.signature = " + ".join(
             f"{channel.weight:.3g} {channel.producer}{' sparse error' * channel.sparse_error}" for channel in whole
         )

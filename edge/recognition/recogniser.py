@@ -14,7 +14,7 @@ from edge.recognition.profile import Calibration, Profile
 from edge.recognition.settings import Security
 from edge.vision.quality import Flaw
 
-_MIN_CONCENTRATION = 0.15
+MIN_CONCENTRATION = 0.15
 _MIN_LEAD = 1.0  # over the runner-up, in tenfolds
 _CLOSE_CALL = 1.0  # tenfolds from the threshold, within which a thorough look is worth its time
 _REFUSED = -0.01
@@ -122,7 +122,7 @@ class Recogniser:
         lead = strength[best] - np.delete(strength, best).max(initial=-np.inf)
         # The code may give all the weight to one of two twins, so the other's distance is checked as well.
         has_double = (np.delete(evidence.distances, best) < self.calibration.surely_same).any()
-        is_concentrated = evidence.concentration >= _MIN_CONCENTRATION
+        is_concentrated = evidence.concentration >= MIN_CONCENTRATION
         return bool(lead >= _MIN_LEAD * self.calibration.tenfold and is_concentrated and not has_double)
 
     def _margin(self, strength: float, view: View) -> float:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from edge.access.schedule import zone_named
 from edge.errors import UsageError
-from edge.recognition.settings import PROFILES, ChannelSettings, ProfileName, Security
+from edge.recognition.settings import PROFILES, ChannelSettings, Fusion, ProfileName, Security
 from edge.service.door_config import CommandsConfig, DoorConfig, LivenessConfig, Table
 
 CONFIG_FILE = "config.toml"
@@ -37,6 +37,7 @@ class LandmarksConfig(Table, frozen=True):
 class RecognitionConfig(Table, frozen=True):
     profile: ProfileName = "fused"
     security: Security = "standard"
+    fusion: Fusion = "residuals"
     channels: Annotated[tuple[ChannelSettings, ...], Meta(max_length=8)] = ()
 
     @property

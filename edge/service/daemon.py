@@ -37,7 +37,7 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event) -> Non
         supervisor.still_starting()
         terminal = Terminal(state, not live, live or overrides.drive_outputs, stop)
         cleanup.callback(terminal.close)
-        engine = Engine.load(config)
+        engine = Engine.of(state)
         roster = Roster(state, engine.profile)
         roster.check_fit()
         source = open_source(source_name, config.camera, overrides.fps)

@@ -6,28 +6,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from edge.errors import LassogateError, UnusableFileError
-from edge.features.fitted import average_face
 from edge.features.occlusion import Cover, View
-from edge.features.pixels import BROWS_TO_CHIN
 from edge.recognition.calibration import gallery_calibration
 from edge.recognition.gallery import Gallery
 from edge.recognition.hygiene import MAX_SAMPLES, most_varied
 from edge.recognition.probe import Probe
 from edge.recognition.profile import Description, Profile
 from edge.recognition.recogniser import Match, Recogniser
+from edge.recognition.refinement import refined
 from edge.recognition.settings import Security
 from edge.recognition.trials import Trials
 from edge.service.engine import Engine
 from edge.service.protocols import Protocol
 from edge.service.sampling import take_samples
 from edge.service.screening import Screening
-from edge.service.stills import faces_in
-from edge.vision.align import FACE_SIDE
-from edge.vision.photos import read_photo
+from edge.service.stills import central_face, faces_in
 from edge.vision.quality import Flaw
 
 _CACHE_MB = 128
@@ -40,6 +36,7 @@ class Method:
     aligned: bool = False
     classifier: Literal["src", "nearest"] = "src"
     security: Security = "standard"
+    refine: bool = False  # the alignment of each probe
 
 
 @dataclass(slots=True)
@@ -56,6 +53,7 @@ class Evaluation:
         for person, path in [*protocol.probes, *((None, path) for _, path in protocol.strangers)]:
             started = time.perf_counter()
             seen = self.see(path)
+            seen = realigned(recogniser, seen) if seen and self.method.refine else seen
             trials.add(person, match_seen(recogniser, seen), time.perf_counter() - started)
             if person and trials.members_stand_in:
                 trials.add(None, match_seen(recogniser, seen, without=person))
@@ -111,15 +109,20 @@ class Evaluation:
         return Recogniser(profile, gallery, self.method.security, floors=[floor] if floor else [])
 
 
+def realigned(recogniser: Recogniser, seen: Seen) -> Seen:
+    (probe, flaw), gallery, profile = seen, recogniser.gallery, recogniser.profile
+    assert isinstance(gallery, Gallery)
+    evidence = gallery.weigh(probe.description(View.WHOLE), View.WHOLE)
+    better = Probe(profile, refined(probe.face, profile.main_channel, gallery, evidence))
+    better.cover = probe.cover
+    return better, flaw
+
+
 def match_seen(recogniser: Recogniser, seen: Seen | None, without: str | None = None) -> Match | None:
     return recogniser.match(*seen, without=without) if seen else None
 
 
 def _whole_image(path: Path, profile: Profile) -> Probe:
-    rows, columns = BROWS_TO_CHIN
-    size = (columns.stop - columns.start, rows.stop - rows.start)
-    face = cv2.resize(read_photo(path).image, size, interpolation=cv2.INTER_AREA)
-    margins = ((rows.start, FACE_SIDE - rows.stop), (columns.start, FACE_SIDE - columns.stop), (0, 0))
-    probe = Probe(profile, average_face(np.pad(face, margins, mode="edge").astype(np.uint8)))
+    probe = Probe(profile, central_face(path, None))
     probe.cover = Cover(View.WHOLE, certain=False, nothing_left=False)  # the landmarks are only a guess
     return probe

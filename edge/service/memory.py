@@ -49,8 +49,8 @@ class Budget:
     profile: Profile
 
     def is_large(self, people: int) -> bool:
-        """Whether a `LargeGallery` serves. It knows no sparse-error model."""
-        return people > _MOST_PEOPLE_WEIGHED and not any(channel.sparse_error for channel in self.profile.channels)
+        """Whether a `LargeGallery` serves. It knows neither the sparse-error model nor relit copies."""
+        return people > _MOST_PEOPLE_WEIGHED and all(channel.is_plain for channel in self.profile.channels)
 
     def check(self, faces: int, people: int) -> None:
         if self._spare_mb(faces, people) < 0:
@@ -71,7 +71,7 @@ class Budget:
         if self.is_large(people):
             face_bytes = sum(2 * main.dim + _COMPACT_FACE_BYTES for main, *_ in self.profile.views.values())
         else:
-            face_bytes = _COPIES * 4 * sum(channel.dim for channel in self.profile.channels)
+            face_bytes = _COPIES * 4 * sum(channel.dim * channel.atoms_per_face for channel in self.profile.channels)
         # Enrolling at the camera holds each person's mean.
         return (faces * face_bytes + people * (4 * self.profile.main_channel.dim + _PERSON_BYTES)) / 2**20
 

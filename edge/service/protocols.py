@@ -20,17 +20,20 @@ class Protocol:
     strangers: list[tuple[str, Path]] = field(default_factory=list)
 
 
-def split_folder(folder: Path, train: int | Literal["half"], seed: int) -> Protocol:
+def photos_by_person(folder: Path) -> dict[str, list[Path]]:
     """A sub-folder for each person."""
+    return {person.name: list(filter(is_photo, files_below(person))) for person in filter(Path.is_dir, entries(folder))}
+
+
+def split_folder(folder: Path, train: int | Literal["half"], seed: int) -> Protocol:
     protocol, chance = Protocol(), random.Random(seed)
-    for person in filter(Path.is_dir, entries(folder)):
-        photos = [path for path in files_below(person) if is_photo(path)]
+    for person, photos in photos_by_person(folder).items():
         if train == "half":
             chance.shuffle(photos)
         count = (len(photos) + 1) // 2 if train == "half" else train
         if photos:
-            protocol.enrol[person.name] = photos[:count]
-            protocol.probes.extend((person.name, path) for path in photos[count:])
+            protocol.enrol[person] = photos[:count]
+            protocol.probes.extend((person, path) for path in photos[count:])
     if not protocol.probes:
         raise UsageError(f"{folder} needs a sub-folder for each person, with more photos than are enrolled")
     return protocol

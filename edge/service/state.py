@@ -24,6 +24,7 @@ from edge.store.vault import KEY_BYTES, Vault
 
 if TYPE_CHECKING:
     from edge.store.faces import Faces
+    from edge.store.fits import Fits
 
 KEY_FILE, DATABASE_FILE = "store.key", "lassogate.db"
 
@@ -48,6 +49,12 @@ class State:
         from edge.store.faces import Faces  # OpenCV is slow to import, and listing people needs none
 
         return Faces(self.database, self.vault)
+
+    @cached_property
+    def fits(self) -> "Fits":
+        from edge.store.fits import Fits  # likewise numpy
+
+        return Fits(self.database, self.vault)
 
     @property
     def locked_down(self) -> bool:

@@ -3,8 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+import numpy as np
+
+from edge.errors import UnusableFileError
+from edge.features.fitted import average_face
+from edge.features.pixels import BROWS_TO_CHIN
 from edge.recognition.probe import Probe
 from edge.service.engine import Engine
+from edge.vision.align import FACE_SIDE, align
+from edge.vision.face import AlignedFace
+from edge.vision.landmarker import Landmarker
 from edge.vision.photos import Photo, read_photo
 from edge.vision.quality import TO_RECOGNISE, Flaw
 from edge.vision.sighting import Sighting, clear_subject, off_centre
@@ -35,3 +44,16 @@ def faces_of(photo: Photo, engine: Engine) -> list[StillFace]:
         probe, flaw = Probe(engine.profile, sighting.face), sighting.quality.flaw(TO_RECOGNISE)
         faces.append(StillFace([int(value * photo.scale) for value in inside], probe, flaw, landmarks is subject))
     return faces
+
+
+def central_face(path: Path, landmarker: Landmarker | None) -> AlignedFace:
+    """Without a landmarker, the whole image is the face, from the brows to the chin."""
+    image = read_photo(path).image
+    if landmarker is None:
+        rows, columns = BROWS_TO_CHIN
+        face = cv2.resize(image, (columns.stop - columns.start, rows.stop - rows.start), interpolation=cv2.INTER_AREA)
+        margins = ((rows.start, FACE_SIDE - rows.stop), (columns.start, FACE_SIDE - columns.stop), (0, 0))
+        return average_face(np.pad(face, margins, mode="edge").astype(np.uint8))
+    if found := landmarker.find(image, thorough=True):
+        return align(image, min(found, key=lambda face: off_centre(face, image)))
+    raise UnusableFileError("no face found")

@@ -3,6 +3,7 @@
 from edge.sparse.classes import class_residuals, concentration_index, fuse_residuals
 from edge.sparse.compact import CompactDictionary
 from edge.sparse.dictionary import Dictionary
+from edge.sparse.greedy import forward_selection, forward_stagewise
 from edge.sparse.solver import Code, Stop
 
 __all__ = [
@@ -12,5 +13,7 @@ __all__ = [
     "Stop",
     "class_residuals",
     "concentration_index",
+    "forward_selection",
+    "forward_stagewise",
     "fuse_residuals",
 ]

@@ -1,14 +1,14 @@
 """A fixed dictionary of atoms, to solve the Lasso over."""
 
 import math
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edge.sparse import lars
 from edge.sparse.lars import Floats, Indices
-from edge.sparse.solver import Code, Solver, lengths_of, real_array
+from edge.sparse.solver import Code, Solver, Stop, lengths_of, real_array
 
 
 class Dictionary:
@@ -37,7 +37,8 @@ class Dictionary:
             count, lengths = count + dim, np.concatenate([lengths, np.ones(dim)])
         self._sparse_error = sparse_error
         # Near copies can be active together, so more than `dim` atoms can be.
-        self._solver = Solver(own, own @ own.T if gram_fits else np.empty((0, 0), real), min(count, 2 * dim))
+        self._most_active = min(count, 2 * dim)
+        self._solver = Solver(own, own @ own.T if gram_fits else np.empty((0, 0), real), self._most_active)
         self._solver.size_for(count)
         self._solver.per_atom[lars.LENGTH] = lengths
 
@@ -64,10 +65,33 @@ class Dictionary:
         """
         if penalty and not (max_residual or max_l1 != math.inf or max_steps is not None or self._sparse_error):
             return self._solver.solve(y, penalty, positive, exclude)
-        code = self._solver.solve(y, penalty, positive, exclude, (max_residual, max_l1, max_steps))
+        return self._with_error(self._solver.solve(y, penalty, positive, exclude, (max_residual, max_l1, max_steps)))
+
+    def path(self, y: ArrayLike, penalty: float = 0.0, positive: bool = False, *, lasso: bool = True) -> list[Code]:
+        """The code at the end of each segment, down to the penalty. In between, the weights move in straight lines.
+
+        Without `lasso` it is plain LARS, in which a weight may pass through zero and no atom ever leaves.
+        """
+        follow = partial(self._solver.solve, y, penalty, positive, limits=(0.0, math.inf, None), drops=lasso)
+        last = follow()
+        trace = np.zeros((last.steps, 1 + 2 * self._most_active))
+        follow(trace=trace)
+        codes = []
+        for steps, row in enumerate(trace[:-1], start=1):
+            used = row[2::2] != 0
+            code = self._with_error(
+                Code(row[1::2][used].astype(np.intp), row[2::2][used], 0, row[0], steps, Stop.STEPS)
+            )
+            residual = (
+                np.asarray(y) - code.weights @ self.atoms[code.indices] - (0 if code.error is None else code.error)
+            )
+            codes.append(code._replace(residual_norm=float(np.linalg.norm(residual))))
+        return [*codes, self._with_error(last)]
+
+    def _with_error(self, code: Code) -> Code:
         if not self._sparse_error:
             return code
         count, dim = self.atoms.shape
         stored, error = code.indices < count, np.zeros(dim)
         error[code.indices[~stored] - count] = code.weights[~stored]
-        return replace(code, indices=code.indices[stored], weights=code.weights[stored], error=error)
+        return code._replace(indices=code.indices[stored], weights=code.weights[stored], error=error)

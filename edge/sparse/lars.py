@@ -255,11 +255,11 @@ def _remove_active(factor: Floats, per_active: Floats, active: Indices, position
 
 
 @_compiled
-def _pack(active: Indices, per_active: Floats, size: int) -> int:
+def _pack(active: Indices, per_active: Floats, size: int, drops: bool) -> int:
     """Keep the atoms whose weight has left zero; a tie can end the path with one that has not."""
     kept = 0
     for k in range(size):
-        if per_active[WEIGHT, k] * per_active[_SIGN, k] > 0:
+        if per_active[WEIGHT, k] * per_active[_SIGN, k] > 0 or (per_active[WEIGHT, k] != 0 and not drops):
             active[kept], per_active[WEIGHT, kept] = active[k], per_active[WEIGHT, k]
             kept += 1
     return kept
@@ -301,6 +301,8 @@ def _follow_path(
     factor: Floats,
     active: Indices,
     scratch: Floats,
+    drops: bool,
+    trace: Floats,
 ) -> tuple[int, float, int, int]:
     """From the strongest correlation in `per_atom` down to the penalty. Returns (size, level, steps, why it stopped).
 
@@ -345,7 +347,7 @@ def _follow_path(
         to_residual = _step_to_residual(residual, max_residual, level, growth)
         if to_residual < step:
             event, step = RESIDUAL, to_residual
-        position, step = _first_to_drop(per_active, size, step)
+        position, step = _first_to_drop(per_active, size if drops else 0, step)
         if position >= 0:
             event = _DROP
         error_rate = 0.0
@@ -374,6 +376,10 @@ def _follow_path(
             per_atom[_UNAVAILABLE, barred] = 0
             _remove_active(factor, per_active, active, position, size)
             size -= 1
+        if steps <= len(trace):
+            trace[steps - 1, 0] = level
+            for k in range(size):
+                trace[steps - 1, 1 + 2 * k], trace[steps - 1, 2 + 2 * k] = active[k], weights[k]
 
     return size, level, steps, event
 
@@ -532,6 +538,7 @@ def _by_working_sets(
     active: Indices,
     arena: Floats,
     nearest: Indices,
+    drops: bool,
 ) -> tuple[int, float, int, int]:
     """Returns (size, residual norm, steps, why it stopped)."""
     strengths, weights, dim = per_atom[_STRENGTH], per_active[WEIGHT], len(signal)
@@ -563,7 +570,7 @@ def _by_working_sets(
             active[k] = k
         size, _, taken, _ = _follow_path(
             own_atoms, own_gram, gram, chosen, signal, penalty, first_signed, 0.0, math.inf, max_steps - steps,
-            noise, error, size, local, per_active, factor, active, scratch,
+            noise, error, size, local, per_active, factor, active, scratch, drops, factor[:0],
         )  # fmt: skip
         steps, error = steps + max(taken, 1), least_error
         # No solution costs more than the empty code. One that does is the work of rounding.
@@ -608,6 +615,8 @@ def solve(
     active: Indices,  # (most active atoms,)
     arena: Floats,  # room for a working set
     nearest: Indices,  # gets the atoms most like the signal
+    drops: bool,  # an atom whose weight reaches zero, as the Lasso must; plain LARS does not
+    trace: Floats,  # (steps, 1 + 2 * most active atoms): for each, the level, and each active atom and its weight
 ) -> tuple[int, float, float, int, int]:
     """Returns (size, residual norm, penalty reached, steps, why it stopped).
 
@@ -619,10 +628,10 @@ def solve(
     if newcomers and (len(atoms) == 0 or len(atoms) > 2 * newcomers):
         size, residual, steps, why = _by_working_sets(
             atoms, coarse, fine, gram, signal, penalty, positive, excluded, max_steps, noise, newcomers,
-            per_atom, per_active, factor, active, arena, nearest,
+            per_atom, per_active, factor, active, arena, nearest, drops,
         )  # fmt: skip
         if why == PENALTY or not len(atoms):
-            return _pack(active, per_active, size), residual, penalty, steps, why
+            return _pack(active, per_active, size, drops), residual, penalty, steps, why
     per_atom[_UNAVAILABLE, :] = 0
     for j in excluded:
         per_atom[_UNAVAILABLE, j] = 1
@@ -630,8 +639,8 @@ def solve(
     scratch = np.empty_like(signal)
     size, level, steps, why = _follow_path(
         atoms, gram, gram, active[:0], signal, penalty, len(atoms) if positive else 0, max_residual, max_l1,
-        max_steps, noise, error, _NONE, per_atom, per_active, factor, active, scratch,
+        max_steps, noise, error, _NONE, per_atom, per_active, factor, active, scratch, drops, trace,
     )  # fmt: skip
-    size = _pack(active, per_active, size)
+    size = _pack(active, per_active, size, drops)
     residual = _residual_norm(atoms, signal, active, per_active[WEIGHT], size, scratch)
     return size, residual, max(level, penalty), steps, why

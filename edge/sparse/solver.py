@@ -2,8 +2,8 @@
 
 import math
 import threading
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from edge.sparse.kernel_cache import checked_cache
 from edge.sparse.lars import Bytes, Floats, Indices
 
 NO_ATOMS = np.empty(0, np.intp)
+_NO_TRACE = np.empty((0, 0))
 _ROUNDING_ERRORS = 4  # in one correlation, as a multiple of the type's epsilon
 _STEPS_PER_ACTIVE_ATOM = 50  # real paths take one to three; this only bounds a cycle
 # Atoms that join the working set in a round. Without a Gram matrix each round is a pass, so fewer rounds are better.
@@ -38,8 +39,7 @@ _STOPS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(NamedTuple):
     """The non-zero weights of a Lasso solution, in the order in which their atoms joined."""
 
     indices: Indices
@@ -91,6 +91,8 @@ class Solver:
         exclude: Indices | None = None,
         limits: tuple[float, float, int | None] | None = None,
         nearest: Indices = NO_ATOMS,
+        drops: bool = True,
+        trace: Floats = _NO_TRACE,
     ) -> Code:
         """With `limits` (residual, l1 norm, steps), the whole path is followed over all atoms."""
         signal = real_array(y, "y")
@@ -107,7 +109,7 @@ class Solver:
             size, residual_norm, reached, steps, why = lars.solve(
                 self.atoms, self.coarse, self.fine, self.gram, self._signal, float(penalty), bool(positive), exclude,
                 float(max_residual), float(max_l1), int(max_steps), self._noise, 0 if limits else self.newcomers,
-                self.per_atom, self._per_active, self._factor, self._active, self._arena, nearest,
+                self.per_atom, self._per_active, self._factor, self._active, self._arena, nearest, drops, trace,
             )  # fmt: skip
             if why == lars.NOT_FINITE:
                 raise ValueError("y holds NaN, infinity or values too large to square")

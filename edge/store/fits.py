@@ -1,0 +1,34 @@
+"""What `lassogate fit` has learned, as plain arrays. They are made of faces, so they are encrypted."""
+
+import io
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.store.database import Database
+from edge.store.vault import Vault
+
+Arrays = Mapping[str, NDArray[np.float32]]
+
+
+class Fits:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database, self._vault = database, vault
+
+    def load(self, keys: Iterable[str]) -> dict[str, Arrays]:
+        """Those that there are."""
+        found: dict[str, Arrays] = {}
+        for key in keys:
+            if sealed := self._database.setting(f"fit/{key}"):
+                found[key] = dict(np.load(io.BytesIO(self._vault.open(sealed, key)), allow_pickle=False))
+        return found
+
+    def replace_all(self, fits: Mapping[str, Arrays]) -> None:
+        """Earlier ones are erased, and with them any trace of people who have since been removed."""
+        with self._database.transaction():
+            self._database.run("DELETE FROM settings WHERE key GLOB 'fit/*'")
+            for key, arrays in fits.items():
+                np.savez(packed := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+                self._database.set(f"fit/{key}", self._vault.seal(packed.getvalue(), key))
+        self._database.flush_journal()

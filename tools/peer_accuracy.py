@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.recognition.rates import threshold_at
-from edge.sparse.lars import Floats
+from edge.sparse.algebra import Floats
 from tools.protocol_suite import Row, suite
 
 DEFAULT_TOLERANCE = 0.6

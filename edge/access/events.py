@@ -1,7 +1,7 @@
 """What the appliance reports."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -74,8 +74,14 @@ class Event:
     clock_ok: bool | None = None
     replay: bool = False
 
+    def as_dict(self) -> dict[str, object]:
+        return {key: getattr(self, key) for key in EVENT_KEYS}  # `asdict` copies deeply, at ten times the cost
+
     def to_json(self, **extra: object) -> str:
-        return json.dumps(asdict(self) | extra, ensure_ascii=False)
+        return json.dumps(self.as_dict() | extra, ensure_ascii=False)
+
+
+EVENT_KEYS = tuple(field.name for field in fields(Event))
 
 
 def rfc3339(moment: datetime) -> str:

@@ -4,14 +4,13 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import astuple, fields
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import click
 
-from edge.access.events import ALARMS, Event, EventType, rfc3339
+from edge.access.events import ALARMS, EVENT_KEYS, Event, EventType, rfc3339
 from edge.access.people import clean_name
 from edge.access.schedule import zone_named
 from edge.access.spreadsheet import csv_line
@@ -70,7 +69,7 @@ def events(
     after_seq = 0 if last is None else state.events.seq_before_last(selection, last)
     write = sys.stdout.buffer.write
     if as_csv:  # without the byte-order mark, Excel garbles names
-        write(csv_line(field.name for field in fields(Event)).encode("utf-8-sig"))
+        write(csv_line(EVENT_KEYS).encode("utf-8-sig"))
     with suppress(KeyboardInterrupt):
         for event in _selected(state.events, selection, after_seq, follow):
             line = (
@@ -103,7 +102,7 @@ def _bound(text: str | None, zone: ZoneInfo | None, for_a_day: timedelta) -> str
 
 
 def _as_csv(event: Event) -> str:
-    return csv_line(", ".join(value) if isinstance(value, tuple) else value for value in astuple(event))
+    return csv_line(", ".join(value) if isinstance(value, tuple) else value for value in event.as_dict().values())
 
 
 def _in_words(event: Event, zone: ZoneInfo | None) -> str:

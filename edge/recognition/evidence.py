@@ -11,7 +11,7 @@ from edge.features.occlusion import View
 from edge.recognition.channel import Channel
 from edge.recognition.profile import Description
 from edge.sparse import fuse_residuals
-from edge.sparse.lars import Floats, Indices
+from edge.sparse.algebra import Floats, Indices
 
 _CODE_SHARE = 0.35
 _USUAL_MURK, _MURK_DISTANCE = 0.38, 0.27

@@ -11,7 +11,7 @@ from edge.recognition.channel import Channel
 from edge.recognition.evidence import Coded, Evidence, Finding, Means, evenly
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Dictionary, class_residuals, concentration_index
-from edge.sparse.lars import Indices
+from edge.sparse.algebra import Indices
 
 
 class _ChannelIndex:

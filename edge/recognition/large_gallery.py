@@ -12,7 +12,7 @@ from edge.recognition.channel import Channel
 from edge.recognition.evidence import Coded, Evidence, Finding, Means, evenly
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Code, CompactDictionary, class_residuals, concentration_index
-from edge.sparse.lars import Indices
+from edge.sparse.algebra import Indices
 
 _BY_CODE, _SHORTLIST, _NEAREST_ATOMS = 3, 5, 16
 

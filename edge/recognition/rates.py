@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.sparse.lars import Floats
+from edge.sparse.algebra import Floats
 
 _Z_95 = 1.96
 

@@ -9,7 +9,7 @@ from edge.features.feature import Vector
 from edge.recognition.channel import Channel
 from edge.recognition.evidence import Evidence
 from edge.recognition.gallery import Gallery
-from edge.sparse.lars import Floats
+from edge.sparse.algebra import Floats
 from edge.vision.align import FACE_SIDE
 from edge.vision.face import AlignedFace
 from edge.vision.warp import Crop

@@ -8,7 +8,7 @@ import numpy as np
 from edge.recognition.gallery import Gallery
 from edge.recognition.rates import Rate, equal_error_rate, tpir_at
 from edge.recognition.recogniser import Match, Recogniser
-from edge.sparse.lars import Floats
+from edge.sparse.algebra import Floats
 
 FPIRS = (0.1, 0.01, 0.001)
 _RANKS = 20

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.sparse.lars import Floats, Indices
+from edge.sparse.algebra import Floats, Indices
 from edge.sparse.solver import Code
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.sparse import lars
-from edge.sparse.lars import Floats, Indices
+from edge.sparse import lars, working_sets
+from edge.sparse.algebra import Floats, Indices
 from edge.sparse.solver import NO_ATOMS, Code, Solver, lengths_of, real_array
 
 
@@ -30,13 +30,14 @@ class CompactDictionary:
         scales = np.abs(given).max(axis=1) / np.float32(127)
         steps = given / np.maximum(scales, np.float32(1e-30))[:, None]
         coarse = np.rint(steps)
+        fine = np.rint((steps - coarse) * working_sets.FINE_STEPS)
         with solver.lock:
-            for plane, values in ((solver.coarse, coarse), (solver.fine, np.rint((steps - coarse) * lars.FINE_STEPS))):
+            for plane, values in ((solver.coarse, coarse), (solver.fine, fine)):
                 plane.resize((count, plane.shape[1]), refcheck=False)  # in place, where a copy might not fit
                 plane[start:] = values
             kept = solver.per_atom[:, :start]
             solver.size_for(count)
-            for row, values in ((lars.LENGTH, lengths), (lars.SCALE, scales)):
+            for row, values in ((lars.LENGTH, lengths), (working_sets.SCALE, scales)):
                 solver.per_atom[row, :start], solver.per_atom[row, start:] = kept[row], values
 
     def erase(self, places: Indices) -> None:
@@ -48,8 +49,8 @@ class CompactDictionary:
     def take(self, places: Indices) -> Floats:
         solver = self._solver
         with solver.lock:
-            steps = solver.fine[places] * np.float32(1 / lars.FINE_STEPS) + solver.coarse[places]
-            return np.asarray(steps * solver.per_atom[lars.SCALE, places, None], np.float32)
+            steps = solver.fine[places] * np.float32(1 / working_sets.FINE_STEPS) + solver.coarse[places]
+            return np.asarray(steps * solver.per_atom[working_sets.SCALE, places, None], np.float32)
 
     def solve(
         self, y: ArrayLike, penalty: float, positive: bool, exclude: Indices | None = None, nearest: Indices = NO_ATOMS

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge.sparse import lars
-from edge.sparse.lars import Floats, Indices
+from edge.sparse.algebra import Floats, Indices
 from edge.sparse.solver import Code, Solver, Stop, lengths_of, real_array
 
 

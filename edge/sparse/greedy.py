@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.sparse.lars import Floats
+from edge.sparse.algebra import Floats
 
 
 def forward_selection(atoms: Floats, y: Floats, max_residual: float = 0.0) -> Floats:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.sparse import lars
+from edge.sparse import lars, working_sets
+from edge.sparse.algebra import Bytes, Floats, Indices
 from edge.sparse.kernel_cache import checked_cache
-from edge.sparse.lars import Bytes, Floats, Indices
 
 NO_ATOMS = np.empty(0, np.intp)
 _NO_TRACE = np.empty((0, 0))
@@ -106,7 +106,7 @@ class Solver:
             # Indexing checks the bounds, which the kernel does not.
             exclude = NO_ATOMS if exclude is None else np.arange(len(self.atoms) or len(self.coarse))[exclude]
             self._signal[:] = signal
-            size, residual_norm, reached, steps, why = lars.solve(
+            size, residual_norm, reached, steps, why = working_sets.solve(
                 self.atoms, self.coarse, self.fine, self.gram, self._signal, float(penalty), bool(positive), exclude,
                 float(max_residual), float(max_l1), int(max_steps), self._noise, 0 if limits else self.newcomers,
                 self.per_atom, self._per_active, self._factor, self._active, self._arena, nearest, drops, trace,

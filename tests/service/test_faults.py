@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from edge.service.state import State
-from edge.sparse import lars
+from edge.sparse import working_sets
 from tests.brokers import Heard, eventually, require_tool
 from tests.doors import replies, unlocks
 
@@ -165,13 +165,14 @@ def test_a_clock_that_jumps_back_shuts_out_timed_access_and_revives_no_command(s
 
 def test_a_damaged_numba_cache_is_compiled_anew(site, tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "numba")}
-    where = [sys.executable, "-c", "from edge.sparse import lars; print(lars.solve.stats.cache_path, end='')"]
+    program = "from edge.sparse.working_sets import solve; print(solve.stats.cache_path, end='')"
+    where = [sys.executable, "-c", program]
     folder = Path(subprocess.check_output(where, env=os.environ | cache, text=True))
-    for number, path in enumerate(sorted(Path(lars.solve.stats.cache_path).glob("lars.*[0-9].nb[ic]"))):
+    for number, path in enumerate(sorted(Path(working_sets.solve.stats.cache_path).glob("*.nb[ic]"))):
         content = path.read_bytes()
         half = content[: len(content) // 2]
         (folder / path.name).write_bytes([b"", half, half.ljust(len(content), b"\0")][number % 3])
-    shutil.copy(path.with_name("lars.sha256"), folder)
+    shutil.copy(path.with_name("kernel.sha256"), folder)
     site.camera.image = site.blinking
     with site.broker.start().listening() as heard, site.process(heard, **cache):
         eventually(lambda: unlocks(heard))

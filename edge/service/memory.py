@@ -1,6 +1,7 @@
 """The memory budget. Stock Pi OS ignores systemd's `MemoryMax`, so the program keeps to it by itself."""
 
 import ctypes
+import gc
 import mmap
 import os
 from dataclasses import dataclass
@@ -35,12 +36,17 @@ def load_kernel_lightly() -> None:
 def _release_start_up_pages() -> None:
     """Unmap the clean pages of LLVM's library and of the models: 90 MB that only loading reads. Any that is
     needed again comes back from its file."""
-    advise = ctypes.CDLL(None).madvise
-    for region in psutil.Process().memory_maps(grouped=False):
-        is_clean = "w" not in region.perms and not (region.anonymous or region.swap)
-        if is_clean and region.path.endswith(("libllvmlite.so", ".tflite")):
-            start, end = (int(address, 16) for address in region.addr.split("-"))
-            advise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
+    advise, was_collecting = ctypes.CDLL(None).madvise, gc.isenabled()
+    gc.disable()  # collecting a discarded model would free its addresses for data, which this would then wipe
+    try:
+        for region in psutil.Process().memory_maps(grouped=False):
+            is_clean = "w" not in region.perms and not (region.anonymous or region.swap)
+            if is_clean and region.path.endswith(("libllvmlite.so", ".tflite")):
+                start, end = (int(address, 16) for address in region.addr.split("-"))
+                advise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 @dataclass(frozen=True, slots=True)

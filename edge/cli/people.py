@@ -113,7 +113,7 @@ def _day(given: str | None, old: str | None) -> str | None:
 def _describe(state: "State", person: Person) -> None:
     from edge.service.clock import denial_now
 
-    reason = denial_now(state, person) or (state.locked_down and "locked_down")
+    reason = denial_now(state, person)
     now = ("May enter now", f"no: {reason}" if reason else "yes")
     say_table([*zip(_HEADINGS, _cells(person), strict=True), ("Id", person.id), now])
 

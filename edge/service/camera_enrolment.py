@@ -6,17 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from edge.errors import LassogateError
-from edge.features.occlusion import find_cover
 from edge.recognition.visit import Visit
 from edge.service.engine import Engine
 from edge.service.enrolment import Enrolment, Terms
 from edge.service.lookout import Presence
-from edge.service.sampling import FLAW_TEXTS
+from edge.service.sampling import obstacle_to_enrolling
 from edge.service.state import State
 from edge.vision.face import AlignedFace
-from edge.vision.quality import TO_ENROL, Flaw
 
-ENROLMENT_PATIENCE_S = 20.0
+_PATIENCE_S = 20.0
 _FACES, _INTERVAL_S = 8, 0.3
 
 Done = Callable[[int, str | None], None]  # the faces that were added, or else why none was
@@ -44,7 +42,7 @@ class CameraEnrolment:
         """From any thread."""
         if not self._busy.acquire(blocking=False):
             raise LassogateError("another enrolment is under way")
-        self._request = _Request(name, terms, done, time.monotonic() + ENROLMENT_PATIENCE_S)
+        self._request = _Request(name, terms, done, time.monotonic() + _PATIENCE_S)
 
     def offer(self, near: Sequence[Presence], now: float) -> bool:
         """From the frame loop, with the faces that are within reach. True while it wants more."""
@@ -64,11 +62,10 @@ class CameraEnrolment:
     def _take(self, request: _Request, near: Presence, now: float) -> None:
         if near.visit is not request.visit:
             request.visit, request.faces, request.obstacle = near.visit, [], "nobody stayed long enough"
-        face = near.sighting.face
-        if flaw := near.sighting.quality.flaw(TO_ENROL) or (Flaw.COVERED if find_cover(face).certain else None):
-            request.obstacle = FLAW_TEXTS[flaw]
+        if obstacle := obstacle_to_enrolling(near.sighting):
+            request.obstacle = obstacle
         else:
-            request.faces.append(face)
+            request.faces.append(near.sighting.face)
             request.due = now + _INTERVAL_S
 
     def _store(self, request: _Request) -> None:

@@ -22,4 +22,4 @@ def trusted_now(state: State) -> datetime | None:
 
 def denial_now(state: State, person: Person) -> Denial | None:
     occasion = Occasion(trusted_now(state), state.config.clock.time_zone, state.holidays.all())
-    return denial(person, state.groups.of(person), occasion)
+    return denial(person, state.groups.of(person), occasion) or (Denial.LOCKED_DOWN if state.locked_down else None)

@@ -59,7 +59,7 @@ def explain(state: State, engine: Engine, photo: Path) -> Explanation:
     reason = _REASONS[match.refusal or "no_match"] if match.evidence else "nobody is enrolled"
     notes = _figures(match) + [f"This is the most central of {len(faces)} faces."] * (len(faces) > 1)
     if person and state.config.door:
-        denial = denial_now(state, person) or (state.locked_down and "locked_down")
+        denial = denial_now(state, person)
         notes.append(f"The door would deny them now: {denial}." if denial else "The rules let them in now.")
     decision = f"Named: {person.name}" if person else f"Not named: {reason}"
     return Explanation(faces[0].probe.face, decision, notes, _shares(state, match.evidence) if match.evidence else [])

@@ -56,6 +56,11 @@ def take_samples(path: Path, engine: Engine) -> list[Sample]:
     return [Sample.of(_subject(read_photo(path).image, engine), engine)]
 
 
+def obstacle_to_enrolling(sighting: Sighting) -> str | None:
+    flaw = sighting.quality.flaw(TO_ENROL) or (Flaw.COVERED if find_cover(sighting.face).certain else None)
+    return FLAW_TEXTS[flaw] if flaw else None
+
+
 def _subject(image: Image, engine: Engine) -> AlignedFace:
     faces = engine.landmarker.find(image, thorough=True)
     if not faces:
@@ -64,8 +69,8 @@ def _subject(image: Image, engine: Engine) -> AlignedFace:
     if subject is None:
         raise UnusableFileError(f"{len(faces)} faces, and none is clearly the subject; crop it to one")
     sighting = Sighting.of(image, subject)
-    if flaw := sighting.quality.flaw(TO_ENROL) or (Flaw.COVERED if find_cover(sighting.face).certain else None):
-        raise UnusableFileError(FLAW_TEXTS[flaw])
+    if obstacle := obstacle_to_enrolling(sighting):
+        raise UnusableFileError(obstacle)
     return sighting.face
 
 

@@ -114,7 +114,7 @@ def prints(data: Path, scratch: Path, engine: Engine, count: int, seed: int) -> 
     for label, fps, waving, number in (
         ("at 5 fps", 5, False, count),
         ("at 25 fps", 25, False, count),
-        ("with a rod waved over them, at 25 fps", 25, True, count // 2),
+        ("with a rod waved over them, at 25 fps", 25, True, count),
     ):
         counts = Counter[str]()
         for index, path in enumerate(photos[:number]):
@@ -128,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--clips", type=int, default=200, help="how many prints to make up")
-    parser.add_argument("--seed", type=int, default=9000)
+    parser.add_argument("--seed", type=int, default=30000)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     engine = Engine.load(Config())

@@ -23,8 +23,11 @@ _AROUND_EYES = (
     *(Patch((168,), 14, 24), Patch((127,), 20, 24, -4), Patch((356,), 20, 24, -4)),
     *(Patch((151,), 60, 14), *_CHEEKS, _NOSE),
 )
+# The bridge of the nose, and the head's outline on either side.
+_LEVEL_WITH_EYES = (Patch((168,), 16, 24, 2), Patch((127,), 36, 28, -4), Patch((356,), 36, 28, -4))
 _AROUND_MOUTH = (Patch((138,), 20, 28, -6), Patch((367,), 20, 28, -6), *_CHEEKS, _NOSE)
 _MOUTH, _UPPER_LIP, _LOWER_LIP = Patch((13, 14), 36, 18), Patch((0,), 32, 10, -2), Patch((17,), 32, 10, 1)
+_MIDDLE_OF_LOWER_LIP = Patch((17,), 20, 14, 1)
 _CHIN = Patch((152,), 40, 16)
 _NOSE_TIP, _BETWEEN_BROWS = Patch((1,), 20, 14), Patch((9,), 30, 14)
 _EYE_CORNERS = (Patch((133,), 16, 12), Patch((362,), 16, 12))
@@ -32,10 +35,10 @@ _MOUTH_CORNERS = (Patch((61,), 16, 12), Patch((291,), 16, 12))
 
 _STEADY = 0.9  # likeness of the firm features
 _LIDS_SHUT, _LIDS_REOPENED = 0.7, 0.5  # share of the opening that is left; share of the loss that is regained
-_CHANGED_EYE, _EYES_OVER_SURROUNDINGS = 0.88, 2.2
+_CHANGED_EYE, _EYES_OVER_SURROUNDINGS, _UNCROSSED = 0.88, 2.2, 0.75
 _LIP_TRAVEL, _LIP_TRAVEL_PX = 0.1, 3.5  # by the mesh, and by the pixels
 _CHANGED_MOUTH, _SAME_LIP, _MOUTH_OVER_SURROUNDINGS = 0.75, 0.75, 3.0
-_CHIN_PAST_LIP_PX = 1.5
+_CHIN_PAST_LIP_PX, _LIP_ECHO = 1.5, 0.5
 _TURN_DEGREES, _MOST_YAW = (24, 40), 35
 _WHOLE_TURN, _BACKWARDS, _HALF_TURN = (3.5, 1.5, 0.6), (2.5, 1.5, 0.5), (2, -math.inf, 0.5)  # the least relief
 
@@ -50,7 +53,8 @@ def blink(moments: Sequence[Moment]) -> list[Moment]:
     for was, least, now in zip(before.eyes_open, shut.eyes_open, after.eyes_open, strict=True):
         if least > _LIDS_SHUT * was or now - least < _LIDS_REOPENED * (was - least):
             return []
-    return [before, after] if _only_eyes_differ(before, shut) and _is_steady(after, shut) else []
+    is_blink = _only_eyes_differ(before, shut) and _is_steady(after, shut)
+    return [before, after] if is_blink and _is_uncrossed(before, shut) and _is_uncrossed(after, shut) else []
 
 
 def mouth(moments: Sequence[Moment]) -> list[Moment]:
@@ -97,6 +101,11 @@ def _only_eyes_differ(before: Moment, shut: Moment) -> bool:
     )
 
 
+def _is_uncrossed(opened: Moment, shut: Moment) -> bool:
+    """A rod of the skin's own colour hardly changes the skin, but it breaks the pattern of all that it crosses."""
+    return all(opened.compare(shut, patch, reach=2).likeness >= _UNCROSSED for patch in _LEVEL_WITH_EYES)
+
+
 def _lips_parted(closed: Moment, parted: Moment) -> bool:
     """Both lips are still to be seen, further apart, with something new between them. A jaw carries the chin
     no further than the lip; a fold that stretches the lower half of a print does."""
@@ -108,6 +117,16 @@ def _lips_parted(closed: Moment, parted: Moment) -> bool:
         and (parted.place(_CHIN) - closed.place(_CHIN) - lower.shift).imag <= _CHIN_PAST_LIP_PX
         and _is_steady(closed, parted)
         and middle.change >= _MOUTH_OVER_SURROUNDINGS * _most_change(closed, parted, _AROUND_MOUTH)
+        and _is_bare(closed, parted)
+    )
+
+
+def _is_bare(one: Moment, other: Moment) -> bool:
+    """The edge of a rod that uncovers a print's open mouth can pass for the lower lip. But a lip ends at the
+    mouth's corners, where a rod hides them or runs on."""
+    return (
+        min(one.compare(other, corner, reach=3).likeness for corner in _MOUTH_CORNERS) >= _SAME_LIP
+        and max(moment.echo(_MIDDLE_OF_LOWER_LIP, aside=42, reach=15) for moment in (one, other)) <= _LIP_ECHO
     )
 
 

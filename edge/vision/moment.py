@@ -64,6 +64,14 @@ class Moment:
         x, y = self.face.landmarks.points[list(patch.points), :2].mean(axis=0).tolist()
         return complex(x, y + patch.lowered)
 
+    def echo(self, patch: Patch, aside: int, reach: int) -> float:
+        """The most that anything this far to its left or right, and within reach of its height, looks like a patch."""
+        place = self.place(patch)
+        sought = cv2.getRectSubPix(self.detail, (patch.width, patch.height), (place.real, place.imag))
+        size = (patch.width + 8, patch.height + 2 * reach)
+        sides = (cv2.getRectSubPix(self.detail, size, (place.real + step, place.imag)) for step in (-aside, aside))
+        return max(float(cv2.matchTemplate(side, sought, cv2.TM_CCOEFF_NORMED).max()) for side in sides)
+
     def compare(self, other: "Moment", patch: Patch, reach: int = 4) -> Comparison:
         """The mesh only says where to search: the pixels say whether, and how far, the patch has moved."""
         start = self.place(patch)

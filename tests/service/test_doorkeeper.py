@@ -246,13 +246,24 @@ def test_the_challenge(cast, state, engine, obedience, expected):
     assert decisions(state.events.after(0, 99)) == (expected or failed)
 
 
-@pytest.mark.parametrize(("index", "seed"), [(85, 1085), (172, 5172), (199, 5199)])
-def test_prints_whose_folds_come_nearest_to_a_mouth_or_a_turn(data, engine, tmp_path, index, seed):
+@pytest.mark.parametrize(
+    ("index", "seed", "waving"),
+    [
+        (85, 1085, False),
+        (172, 5172, False),
+        (199, 5199, False),
+        (56, 9056, True),
+        (73, 9073, True),
+        (2, 20002, True),
+        (161, 20161, True),
+    ],
+)
+def test_the_prints_that_come_nearest_to_a_sign_of_life(data, engine, tmp_path, index, seed, waving):
     members, photos = liveness.lfw_members(data)
     image = read_photo(photos[index]).image
     face = min(engine.landmarker.find(image, thorough=True), key=lambda face: off_centre(face, image))
     state = liveness.with_members(tmp_path / "state", engine, {"A": members[photos[index].parent.name]})
-    assert liveness.outcome(state, engine, print_clip(image, face, seed, 25), 25) == "not_live"
+    assert liveness.outcome(state, engine, print_clip(image, face, seed, 25, waving=waving), 25) == "not_live"
 
 
 def test_a_real_turn_of_the_head_is_a_sign_of_life(data, engine, tmp_path):

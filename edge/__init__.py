@@ -1,3 +1,3 @@
 """Lassogate: a face-recognition terminal for the Raspberry Pi."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

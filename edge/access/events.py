@@ -77,6 +77,13 @@ class Event:
     def as_dict(self) -> dict[str, object]:
         return {key: getattr(self, key) for key in EVENT_KEYS}  # `asdict` copies deeply, at ten times the cost
 
+    @property
+    def notes(self) -> str:
+        return ", ".join(filter(None, (self.reason, self.cue, *(self.lists or ()), "replay" * self.replay)))
+
+    def cells(self) -> list[object]:
+        return [", ".join(value) if isinstance(value, tuple) else value for value in self.as_dict().values()]
+
     def to_json(self, **extra: object) -> str:
         return json.dumps(self.as_dict() | extra, ensure_ascii=False)
 

@@ -22,15 +22,18 @@ class Person:
     valid_from: str | None = None  # the first and last days, as YYYY-MM-DD
     valid_until: str | None = None
     cards: int = 0
+    consent: str | None = None  # how it was given, in the owner's words
+    consent_at: str | None = None
+    last_seen: str | None = None
 
 
-def clean_name(text: str) -> str:
+def clean_name(text: str, what: str = "name") -> str:
     """Any printable text. Accents are composed, since macOS spells folder names with them apart."""
     name = unicodedata.normalize("NFC", text).strip()
     if not name:
-        raise UsageError("a name cannot be empty")
+        raise UsageError(f"a {what} cannot be empty")
     if len(name) > MAX_NAME_LENGTH:
-        raise UsageError(f"a name has at most {MAX_NAME_LENGTH} characters, not {len(name)}")
+        raise UsageError(f"a {what} has at most {MAX_NAME_LENGTH} characters, not {len(name)}")
     if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
-        raise UsageError(f"the name {name!r} holds a control character, or bytes that are not UTF-8")
+        raise UsageError(f"the {what} {name!r} holds a control character, or bytes that are not UTF-8")
     return name

@@ -13,6 +13,7 @@ class Denial(StrEnum):
     WATCH_LISTED = "watch_listed"
     SUSPENDED = "suspended"
     NOT_ALLOWED = "not_allowed"
+    WRONG_DOOR = "wrong_door"
     CLOCK_UNTRUSTED = "clock_untrusted"
     NOT_YET_VALID = "not_yet_valid"
     EXPIRED = "expired"
@@ -37,6 +38,7 @@ class Occasion:
     moment: datetime | None  # None while the clock cannot be trusted
     time_zone: str | None
     holidays: Sequence[Holiday]
+    door: str = ""
 
 
 def denial(person: Person, groups: Sequence[Group], occasion: Occasion) -> Denial | None:
@@ -47,6 +49,9 @@ def denial(person: Person, groups: Sequence[Group], occasion: Occasion) -> Denia
         return Denial.SUSPENDED
     if not (person.allowed or groups):
         return Denial.NOT_ALLOWED
+    groups = [group for group in groups if not group.doors or occasion.door in group.doors]
+    if not (person.allowed or groups):
+        return Denial.WRONG_DOOR
     if person.allowed and not (person.valid_from or person.valid_until):
         return None
     if occasion.moment is None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from edge.errors import UsageError
@@ -58,10 +58,34 @@ class Group:
     hours: tuple[str, ...]
     on_holidays: bool
     time_zone: str | None  # None for the terminal's own
+    doors: tuple[str, ...] = ()  # the devices that it opens; none stands for all
+
+    @property
+    def summary(self) -> str:
+        zone, doors = f" in {self.time_zone}" * bool(self.time_zone), f", at {' and '.join(self.doors)}"
+        holidays = "also" if self.on_holidays else "not"
+        return f"{'; '.join(self.hours)}{zone}, {holidays} on holidays{doors * bool(self.doors)}"
 
 
 def is_holiday(day: date, holidays: Iterable[Holiday]) -> bool:
     return any(holiday.first <= day <= holiday.last for holiday in holidays)
+
+
+def day_of(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError as error:
+        raise UsageError(f"{text!r} is not a day written as year-month-day, like 2027-12-25") from error
+
+
+def moment_of(text: str, zone: ZoneInfo | None, end_of_day: bool = False) -> datetime:
+    """A day alone stands for its beginning, or its end."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        moment += timedelta(days=end_of_day and len(text.strip()) <= len("2027-01-31"))
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"cannot read the time {text!r}; write it as 2027-01-31 or 2027-01-31T08:00") from error
 
 
 def zone_named(name: str | None) -> ZoneInfo | None:

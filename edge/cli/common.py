@@ -5,9 +5,9 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable
-from datetime import date
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import IO, TYPE_CHECKING, Any, TextIO
 
 import click
 import platformdirs
@@ -17,10 +17,12 @@ from edge.errors import UsageError
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+    from edge.service.admin import Admin
     from edge.service.engine import Engine
     from edge.service.state import State
 
 Command = Callable[..., None]
+_LONGEST_SECRET = 8192
 PATH = click.Path(path_type=Path, readable=False)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
@@ -46,6 +48,12 @@ def with_state(command: Command) -> Command:
         command(State(folder, config), **options)
 
     return state_option(config_option(opening))
+
+
+def admin_of(state: "State") -> "Admin":
+    from edge.service.admin import Admin
+
+    return Admin(state)
 
 
 def load_engine(state: "State") -> "Engine":
@@ -91,11 +99,30 @@ def say_table(rows: Iterable[Iterable[object]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def day_of(text: str) -> date:
+def secret(prompt: str, twice: bool = False, file: Path | None = None, whole: bool = False) -> str:
+    """Never from the command line, which other users can read. It is the first line, unless `whole`."""
+    if file is None and sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
     try:
-        return date.fromisoformat(text.strip())
-    except ValueError as error:
-        raise UsageError(f"{text!r} is not a day written as year-month-day, like 2027-12-25") from error
+        with reading(file or Path("-")) as opened:
+            return (opened.read if whole else opened.readline)(_LONGEST_SECRET).decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{file or 'standard input'} is not UTF-8 text") from error
+
+
+def reading(path: Path) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
+
+
+def output(path: Path, state: "State") -> AbstractContextManager[IO[bytes]]:
+    """A file appears whole or not at all, and only its owner can read it."""
+    from edge.service.private_files import replacing
+
+    if str(path) == "-":
+        return nullcontext(sys.stdout.buffer)
+    if path.resolve() in state.own_files():
+        raise UsageError(f"{path} is one of the terminal's own files; name another")
+    return replacing(path)
 
 
 def counted(count: int, one: str, many: str = "") -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.access.events import rfc3339
-from edge.cli.common import config_option, say, state_option, with_state
+from edge.cli.common import admin_of, config_option, say, state_option, with_state
 
 if TYPE_CHECKING:
     from edge.service.state import State
@@ -23,7 +23,7 @@ def door() -> None:
 @with_state
 def lock_down(state: "State", off: bool) -> None:
     """Let nobody in, across restarts too. The exit button and the fire signal keep working."""
-    state.locked_down = not off
+    admin_of(state).lock_down(not off)
     say("The lock-down is lifted" if off else "The door is locked down")
 
 
@@ -32,7 +32,9 @@ def lock_down(state: "State", off: bool) -> None:
 def accept_clock(state: "State") -> None:
     """Believe the clock although the log holds later times, as it does after the clock has run ahead."""
     now = rfc3339(datetime.now(UTC))
-    state.events.set_latest_time(now)
+    with state.database.transaction():
+        state.events.set_latest_time(now)
+        admin_of(state).record("clock accepted")
     say(f"Accepted {now}")
 
 

@@ -34,6 +34,7 @@ def _enrolment_options(command: Command) -> Command:
         click.option(
             "--group", multiple=True, metavar="NAME", help="Give access in this group's hours. May be repeated."
         ),
+        click.option("--consent", metavar="NOTE", help='Record that they consent, and how: "signed form".'),
         click.option("--allow", is_flag=True, help="Give access at all hours."),
     ):
         command = option(command)
@@ -80,14 +81,18 @@ def _enrol(
     watch: Sequence[str],
     group: Sequence[str],
     force: bool,
+    consent: str | None,
     as_json: bool,
 ) -> None:
     from edge.service.enrolment import Enrolment, Terms
 
+    state.check_owned()
     if not any(people.values()) and not skipped:
         raise LassogateError("the folder holds no files")
     groups = [state.groups.require(clean_name(name)).name for name in group]
-    terms = Terms(allow, [clean_name(name) for name in watch], force, groups)
+    terms = Terms(
+        allow, [clean_name(name) for name in watch], force, groups, consent and clean_name(consent, "note of consent")
+    )
     enrolment = Enrolment(state, load_engine(state))
     _report_skipped(skipped)
     results = []

@@ -1,20 +1,22 @@
-"""`events`."""
+"""`events` and `changes`."""
 
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import asdict
+from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import click
 
-from edge.access.events import ALARMS, EVENT_KEYS, Event, EventType, rfc3339
+from edge.access.events import ALARMS, EVENT_KEYS, Event, EventType
 from edge.access.people import clean_name
 from edge.access.schedule import zone_named
 from edge.access.spreadsheet import csv_line
-from edge.cli.common import json_option, printable, with_state
+from edge.cli.common import json_option, printable, say, say_json, with_state
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
@@ -51,20 +53,12 @@ def events(
     as_csv: bool,
 ) -> None:
     """Show or export the event log, oldest first."""
-    from edge.store.event_log import Selection
+    from edge.service.event_search import selection_of
 
     if as_json and as_csv:
         raise UsageError("give --json or --csv, not both")
     zone = zone_named(state.config.clock.time_zone)
-    name = None if name is None else clean_name(name)
-    person = state.people.by_name(name) if name else None
-    selection = Selection(
-        [*types, *(ALARMS if alarms else ())],
-        name,
-        person.id if person else None,
-        _bound(since, zone, timedelta(0)),
-        _bound(until, zone, timedelta(days=1)),
-    )
+    selection = selection_of(state, [*types, *(ALARMS if alarms else ())], name, since, until)
     last = _ON_A_SCREEN if last is None and not (as_json or as_csv) else last
     after_seq = 0 if last is None else state.events.seq_before_last(selection, last)
     write = sys.stdout.buffer.write
@@ -73,7 +67,9 @@ def events(
     with suppress(KeyboardInterrupt):
         for event in _selected(state.events, selection, after_seq, follow):
             line = (
-                _as_csv(event) if as_csv else printable(event.to_json() if as_json else _in_words(event, zone)) + "\n"
+                csv_line(event.cells())
+                if as_csv
+                else printable(event.to_json() if as_json else _in_words(event, zone)) + "\n"
             )
             write(line.encode())
     sys.stdout.flush()
@@ -90,23 +86,24 @@ def _selected(log: "EventLog", selection: "Selection", after_seq: int, follow: b
         time.sleep(_POLL_S)
 
 
-def _bound(text: str | None, zone: ZoneInfo | None, for_a_day: timedelta) -> str | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        moment += for_a_day if len(text.strip()) <= len("2027-01-31") else timedelta(0)
-        return rfc3339(moment if moment.tzinfo else moment.replace(tzinfo=zone))
-    except (ValueError, OverflowError) as error:
-        raise UsageError(f"cannot read the time {text!r}; write it as 2027-01-31 or 2027-01-31T08:00") from error
-
-
-def _as_csv(event: Event) -> str:
-    return csv_line(", ".join(value) if isinstance(value, tuple) else value for value in event.as_dict().values())
-
-
 def _in_words(event: Event, zone: ZoneInfo | None) -> str:
     local = datetime.fromisoformat(event.time).astimezone(zone)
-    notes = ", ".join(filter(None, (event.reason, event.cue, *(event.lists or ()), "replay" * event.replay)))
-    about = " ".join(filter(None, (event.name, notes and f"({notes})")))
+    about = " ".join(filter(None, (event.name, event.notes and f"({event.notes})")))
     return f"{event.seq:>7}  {local:%Y-%m-%d %H:%M:%S}  {event.event_type:<17}  {about}".rstrip()
+
+
+@click.command()
+@click.option("--name", help="Only those of this person, who is enrolled.")
+@click.option("--last", type=click.IntRange(0, 10**12), default=_ON_A_SCREEN, show_default=True, metavar="N")
+@json_option
+@with_state
+def changes(state: "State", name: str | None, last: int, as_json: bool) -> None:
+    """Show who changed people and rules, or signed in to the console, newest first."""
+    zone = zone_named(state.config.clock.time_zone)
+    person_id = None if name is None else state.people.require(clean_name(name)).id
+    for change in islice(state.changes.newest_first(person_id=person_id), last):
+        if as_json:
+            say_json(asdict(change))
+        else:
+            what = " ".join(filter(None, (change.action, change.name, change.detail and f"({change.detail})")))
+            say(f"{datetime.fromisoformat(change.time).astimezone(zone):%Y-%m-%d %H:%M:%S}  {change.by:<22}  {what}")

@@ -29,12 +29,14 @@ def fit(state: "State", source: Path | None, aligned: bool) -> None:
     channels = state.config.recognition.chosen_channels
     if not any(channel.fit_key for channel in channels):
         raise UsageError('no configured channel needs fitting; add one such as feature = "pca" (see docs/methods.md)')
-    examples = gallery_faces(state)
+    examples, people = gallery_faces(state), state.people.all()
     if source:
+        photos = photos_by_person(source)
+        people = [person for person in people if person.name in photos]
         landmarker = None if aligned else landmarker_for(state.config)
-        examples = photo_faces(photos_by_person(source), landmarker, lambda path, why: warn(f"skipped {path}: {why}"))
+        examples = photo_faces(photos, landmarker, lambda path, why: warn(f"skipped {path}: {why}"))
     fits = fit_channels(channels, progress("face", examples))
-    state.fits.replace_all(fits)
+    state.fits.replace_all(fits, [person.id for person in people])
     load_engine(state)
     say(f"Fitted {', '.join(fits)}. Now run `lassogate calibrate`, and restart the daemon.")
 

@@ -7,7 +7,26 @@ import sys
 import click
 
 from edge import __version__
-from edge.cli import accuracy, bench, door, enrol, events, lab, people, recognise, rules, run, send, setup
+from edge.cli import (
+    accuracy,
+    backup,
+    bench,
+    config,
+    console,
+    doctor,
+    door,
+    enrol,
+    events,
+    lab,
+    people,
+    recognise,
+    roster,
+    rules,
+    run,
+    send,
+    setup,
+    sharing,
+)
 from edge.cli.common import warn
 from edge.errors import LassogateError
 
@@ -25,7 +44,8 @@ for command in (
     *(setup.init, setup.models, enrol.enroll, enrol.import_folder, people.people),
     *(recognise.identify, recognise.verify, run.run, run.demo, accuracy.evaluate, accuracy.calibrate),
     *(rules.groups, rules.holidays, rules.watchlists, rules.cards, door.door, send.send, events.events),
-    *(bench.bench, lab.fit, lab.explain),
+    *(bench.bench, lab.fit, lab.explain, events.changes, doctor.doctor, config.configuration),
+    *(console.console, roster.roster, backup.backup, backup.restore, sharing.sharing),
 ):
     lassogate.add_command(command)
 

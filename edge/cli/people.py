@@ -1,13 +1,15 @@
-"""`people list`, `show`, `set`, `rename` and `remove`."""
+"""`people list`, `show`, `set`, `rename`, `export`, `remove` and `erase`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from edge.access.people import Person, clean_name
-from edge.cli.common import day_of, json_option, say, say_json, say_table, with_state
+from edge.access.schedule import day_of
+from edge.cli.common import PATH, admin_of, json_option, output, say, say_json, say_table, warn, with_state
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
@@ -67,6 +69,7 @@ def show(state: "State", name: str, as_json: bool) -> None:
 @click.option("--from", "first", metavar="DAY", help="The first day of access, as in 2027-12-01, or `none`.")
 @click.option("--until", "last", metavar="DAY", help="The last day of access, or `none`.")
 @click.option("--suspend/--resume", default=None, help="Stop all access, and keep the rest as it is.")
+@click.option("--consent", metavar="NOTE", help='Record that they consent, and how: "signed form". Or `none`.')
 @with_state
 def set_terms(
     state: "State",
@@ -79,6 +82,7 @@ def set_terms(
     first: str | None,
     last: str | None,
     suspend: bool | None,
+    consent: str | None,
 ) -> None:
     """Change when a person may come in."""
     with state.database.transaction():
@@ -87,14 +91,13 @@ def set_terms(
             old,
             allowed=old.allowed if allow is None else allow,
             suspended=old.suspended if suspend is None else suspend,
-            groups=_changed(old.groups, [state.groups.require(clean_name(text)).name for text in group], no_group),
+            groups=_changed(old.groups, group, no_group),
             watch_lists=_changed(old.watch_lists, watch, no_watch),
             valid_from=_day(first, old.valid_from),
             valid_until=_day(last, old.valid_until),
+            consent=old.consent if consent is None else None if consent.lower() == "none" else consent or None,
         )
-        if new.valid_from and new.valid_until and new.valid_until < new.valid_from:
-            raise UsageError(f"the last day, {new.valid_until}, would be before the first, {new.valid_from}")
-        state.people.set_terms(new)
+        new = admin_of(state).set_terms(new)
     _describe(state, new)
 
 
@@ -115,7 +118,9 @@ def _describe(state: "State", person: Person) -> None:
 
     reason = denial_now(state, person)
     now = ("May enter now", f"no: {reason}" if reason else "yes")
-    say_table([*zip(_HEADINGS, _cells(person), strict=True), ("Id", person.id), now])
+    consent = f"{person.consent} ({(person.consent_at or '')[:10]})" if person.consent else "-"
+    more = ("Consent", consent), ("Last seen", person.last_seen or "-"), ("Id", person.id)
+    say_table([*zip(_HEADINGS, _cells(person), strict=True), *more, now])
 
 
 @people.command()
@@ -124,7 +129,7 @@ def _describe(state: "State", person: Person) -> None:
 @with_state
 def rename(state: "State", name: str, new_name: str) -> None:
     """Give a person another name. Their id stays."""
-    state.people.rename(clean_name(name), clean_name(new_name))
+    admin_of(state).rename(state.people.require(clean_name(name)), new_name)
     say(f"Renamed {name} to {new_name}")
 
 
@@ -132,6 +137,31 @@ def rename(state: "State", name: str, new_name: str) -> None:
 @click.argument("name")
 @with_state
 def remove(state: "State", name: str) -> None:
-    """Remove a person, with their faces and vectors."""
-    state.people.remove(clean_name(name))
+    """Remove a person, with their faces and vectors. The logs keep their name."""
+    for note in admin_of(state).remove(state.people.require(clean_name(name))):
+        warn(note)
     say(f"Removed {name}")
+
+
+@people.command()
+@click.argument("name")
+@with_state
+def erase(state: "State", name: str) -> None:
+    """Remove a person, if they are still enrolled, and take their name out of the logs."""
+    for note in admin_of(state).erase(clean_name(name)):
+        warn(note)
+    say(f"Erased {name}")
+
+
+@people.command()
+@click.argument("name")
+@click.argument("file", type=PATH)
+@with_state
+def export(state: "State", name: str, file: Path) -> None:
+    """Write all that is held about a person to a ZIP file, or with - to standard output."""
+    from edge.service.admin import CLI
+    from edge.service.privacy import export_person
+
+    person = state.people.require(clean_name(name))
+    with output(file, state) as opened:
+        export_person(state, person, opened, CLI)

@@ -1,7 +1,5 @@
 """`groups`, `holidays`, `watchlists` and `cards`."""
 
-import sys
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -9,9 +7,9 @@ import click
 
 from edge.access.cards import clean_card
 from edge.access.people import SEVERITIES, clean_name
-from edge.access.schedule import Group, Holiday, Hours, zone_named
-from edge.cli.common import counted, day_of, json_option, say, say_json, say_table, with_state
-from edge.errors import LassogateError, UsageError
+from edge.access.schedule import Group, day_of
+from edge.cli.common import admin_of, counted, json_option, say, say_json, say_table, secret, with_state
+from edge.errors import UsageError
 
 if TYPE_CHECKING:
     from edge.service.state import State
@@ -27,22 +25,28 @@ def groups() -> None:
 @click.option("--hours", multiple=True, help='As in "mon-fri 08:00-18:00". Repeat for more; they replace the old.')
 @click.option("--on-holidays/--not-on-holidays", default=None, help="Whether the hours hold on holidays. At first, no.")
 @click.option("--time-zone", metavar="ZONE", help="Instead of the terminal's; `none` to go back to that.")
+@click.option(
+    "--door", "doors", multiple=True, metavar="DEVICE", help="Only this door. Repeat for more; `all` undoes it."
+)
 @with_state
-def set_group(state: "State", name: str, hours: Sequence[str], on_holidays: bool | None, time_zone: str | None) -> None:
+def set_group(
+    state: "State",
+    name: str,
+    hours: tuple[str, ...],
+    on_holidays: bool | None,
+    time_zone: str | None,
+    doors: tuple[str, ...],
+) -> None:
     """Make a group, or change one."""
-    name = clean_name(name)
-    for text in hours:
-        Hours.parse(text)
     with state.database.transaction():
-        old = state.groups.by_name(name) or Group(name, (), False, None)
+        old = state.groups.by_name(clean_name(name)) or Group(name, (), False, None)
         if not (hours or old.hours):
             raise UsageError('a new group needs --hours, as in --hours "mon-fri 08:00-18:00"')
         zone = old.time_zone if time_zone is None else None if time_zone.lower() == "none" else time_zone
-        zone_named(zone)
         on_holidays = old.on_holidays if on_holidays is None else on_holidays
-        group = Group(name, tuple(" ".join(text.split()) for text in hours) or old.hours, on_holidays, zone)
-        state.groups.set(group)
-    say(f"{name}: {'; '.join(group.hours)}, {'also' if on_holidays else 'not'} on holidays")
+        doors = () if doors == ("all",) else doors or old.doors
+        group = admin_of(state).set_group(Group(name, hours or old.hours, on_holidays, zone, doors))
+    say(f"{group.name}: {group.summary}")
 
 
 @groups.command("list")
@@ -54,8 +58,11 @@ def list_groups(state: "State", as_json: bool) -> None:
     if as_json:
         say_json([asdict(group) for group in found])
         return
-    rows = [(g.name, "; ".join(g.hours), "yes" if g.on_holidays else "no", g.time_zone or "-") for g in found]
-    say_table([("Name", "Hours", "On holidays", "Time zone"), *rows])
+    rows = [
+        (g.name, "; ".join(g.hours), "yes" if g.on_holidays else "no", g.time_zone or "-", ", ".join(g.doors) or "all")
+        for g in found
+    ]
+    say_table([("Name", "Hours", "On holidays", "Time zone", "Doors"), *rows])
 
 
 @groups.command("remove")
@@ -63,7 +70,7 @@ def list_groups(state: "State", as_json: bool) -> None:
 @with_state
 def remove_group(state: "State", name: str) -> None:
     """Remove a group. Its members lose its hours."""
-    state.groups.remove(clean_name(name))
+    admin_of(state).remove_group(clean_name(name))
     say(f"Removed {name}")
 
 
@@ -79,11 +86,9 @@ def holidays() -> None:
 @with_state
 def add_holiday(state: "State", first: str, last: str | None, name: str) -> None:
     """Add a day, or all from FIRST to LAST, written as 2027-12-25."""
-    holiday = Holiday(day_of(first), day_of(last or first), clean_name(name))
-    if holiday.last < holiday.first:
-        raise UsageError(f"{holiday.last} is before {holiday.first}")
-    state.holidays.add(holiday)
-    say(f"Added {counted((holiday.last - holiday.first).days + 1, 'day')} from {holiday.first}")
+    first_day, last_day = day_of(first), day_of(last or first)
+    admin_of(state).add_holiday(first_day, last_day, name)
+    say(f"Added {counted((last_day - first_day).days + 1, 'day')} from {first_day}")
 
 
 @holidays.command("list")
@@ -103,7 +108,7 @@ def list_holidays(state: "State", as_json: bool) -> None:
 @with_state
 def remove_holiday(state: "State", first: str) -> None:
     """Remove the holiday that begins on this day."""
-    state.holidays.remove(day_of(first))
+    admin_of(state).remove_holiday(day_of(first))
     say(f"Removed {first}")
 
 
@@ -118,7 +123,7 @@ def watchlists() -> None:
 @with_state
 def set_watch_list(state: "State", name: str, severity: str) -> None:
     """Set the severity of a list's alarms."""
-    state.watch_lists.set_severity(clean_name(name), severity)
+    admin_of(state).set_severity(name, severity)
     say(f"{name}: {severity}")
 
 
@@ -146,7 +151,7 @@ def cards() -> None:
 def add_card(state: "State", name: str, number: str | None) -> None:
     """Give a person a card or PIN. Without NUMBER it is asked for, which keeps it out of the shell's history."""
     person = state.people.require(clean_name(name))
-    state.cards.add(person, card_number(number))
+    admin_of(state).add_card(person, card_number(number))
     say(f"{name} has {counted(state.people.require(person.name).cards, 'card')}")
 
 
@@ -156,13 +161,9 @@ def add_card(state: "State", name: str, number: str | None) -> None:
 @with_state
 def remove_card(state: "State", name: str, number: str | None) -> None:
     """Take away one of a person's cards, or without NUMBER all of them."""
-    removed = state.cards.remove(state.people.require(clean_name(name)), None if number is None else clean_card(number))
-    if not removed:
-        raise LassogateError(f"{name} has no such card")
+    removed = admin_of(state).remove_cards(state.people.require(clean_name(name)), number)
     say(f"Removed {counted(removed, 'card')} of {name}")
 
 
 def card_number(given: str | None) -> str:
-    if given is None:
-        given = click.prompt("Card or PIN", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline(1000)
-    return clean_card(given or "")
+    return clean_card(secret("Card or PIN") if given is None else given)

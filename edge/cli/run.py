@@ -6,6 +6,7 @@ import logging
 import math
 import signal
 import threading
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -31,20 +32,27 @@ def run(state: "State", source: str | None, fps: float | None, broker: str | Non
     """Run the daemon: recognise faces and publish events."""
     if fps and math.isnan(fps):
         raise UsageError("--fps must be a number")
+    stop = prepare_to_serve()
+    gc.disable()  # importing makes little garbage, and looking for it takes a tenth of the start
+    try:
+        from edge.service.daemon import Overrides, run_daemon
+        from edge.web.host import host_console
+    finally:
+        gc.freeze()
+        gc.enable()
+
+    run_daemon(state, Overrides(source, fps, broker, drive_outputs), stop, partial(host_console, state))
+
+
+def prepare_to_serve() -> threading.Event:
+    """Turns logging on. The event is set by SIGTERM and by Ctrl-C."""
     stop = threading.Event()
     for ending in (signal.SIGTERM, signal.SIGINT):
         # From another thread, since the interrupted one may be holding the event's lock.
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
-    gc.disable()  # importing makes little garbage, and looking for it takes a tenth of the start
-    try:
-        from edge.service.daemon import Overrides, run_daemon
-    finally:
-        gc.freeze()
-        gc.enable()
-
-    run_daemon(state, Overrides(source, fps, broker, drive_outputs), stop)
+    return stop
 
 
 @click.command()

@@ -22,7 +22,8 @@ def init(folder: Path, config: Path | None, profile: ProfileName) -> None:
     fetch(models_for(PROFILES[profile]), None, warn)
     config = create_state(folder, profile, config)
     say(f"Made {folder}. Set the camera and the broker in {config}, then:")
-    say("  lassogate enroll NAME PHOTO...")
+    say("  lassogate enroll NAME PHOTO...    or, to do it in a browser: lassogate console password")
+    say("  lassogate doctor")
     say("  lassogate run")
 
 

@@ -20,7 +20,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 _KEEPALIVE_S = 15
 _GOODBYE_WAIT_S = 2.0
-_LARGEST_PACKET = 2**20  # a broker that speaks MQTT 5 drops what is larger, so it never takes up memory here
+_LARGEST_PACKET = 2**20
 
 log = logging.getLogger(__name__)
 
@@ -86,15 +86,12 @@ class Connection:
             reconnect_on_failure=False,
         )
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_publish, client.on_socket_open = self._on_publish, _send_without_delay
+        client.on_publish, client.on_socket_open = self._on_publish, send_without_delay
         client.will_set(self._availability, "offline", qos=1, retain=True)
         client.on_message, client.on_subscribe = self._on_message, self._on_subscribe
         client.suppress_exceptions = True  # else one would end the network thread, and leave it looking connected
         broker.authenticate(client)
-        properties = None
-        if version_5:
-            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.MaximumPacketSize = _LARGEST_PACKET
+        properties = packet_limit(_LARGEST_PACKET) if version_5 else None
         client.connect(broker.host, broker.port, _KEEPALIVE_S, properties=properties)
         client.loop_start()
 
@@ -139,5 +136,12 @@ class Connection:
         self._notify(Receipt(message_id, str(reason) if reason.is_failure else None))
 
 
-def _send_without_delay(_client: Client, _data: Any, channel: Any) -> None:
+def packet_limit(size: int) -> Properties:
+    """The broker drops what is larger, so it never takes up memory here."""
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.MaximumPacketSize = size
+    return properties
+
+
+def send_without_delay(_client: Client, _data: Any, channel: Any) -> None:
     channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

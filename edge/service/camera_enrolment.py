@@ -24,9 +24,11 @@ Done = Callable[[int, str | None], None]  # the faces that were added, or else w
 class _Request:
     name: str
     terms: Terms
+    by: str
     done: Done
     until: float
     obstacle: str = "nobody came near the camera"
+    hint: str | None = "come near the camera"
     visit: Visit | None = None
     faces: list[AlignedFace] = field(default_factory=list)
     due: float = 0.0
@@ -38,11 +40,20 @@ class CameraEnrolment:
         self._request: _Request | None = None
         self._busy = threading.Lock()
 
-    def request(self, name: str, terms: Terms, done: Done) -> None:
+    @property
+    def guidance(self) -> tuple[float, str] | None:
+        """While faces are being taken: the share that it has, and what the person should do or mend."""
+        if (request := self._request) is None:
+            return None
+        share = len(request.faces) / _FACES
+        return share, request.hint or ("look at the camera" if share < 0.5 else "now move your head a little")
+
+    def request(self, name: str, terms: Terms, by: str, done: Done) -> None:
         """From any thread."""
+        self._state.check_owned()
         if not self._busy.acquire(blocking=False):
             raise LassogateError("another enrolment is under way")
-        self._request = _Request(name, terms, done, time.monotonic() + _PATIENCE_S)
+        self._request = _Request(name, terms, by, done, time.monotonic() + _PATIENCE_S)
 
     def offer(self, near: Sequence[Presence], now: float) -> bool:
         """From the frame loop, with the faces that are within reach. True while it wants more."""
@@ -51,6 +62,7 @@ class CameraEnrolment:
             return False
         if len(near) > 1:
             request.obstacle, request.faces = "more than one person was near the camera", []
+            request.hint = "only one person at a time"
         elif near and now >= request.due:
             self._take(request, near[0], now)
         if len(request.faces) < _FACES and time.monotonic() < request.until:
@@ -62,8 +74,9 @@ class CameraEnrolment:
     def _take(self, request: _Request, near: Presence, now: float) -> None:
         if near.visit is not request.visit:
             request.visit, request.faces, request.obstacle = near.visit, [], "nobody stayed long enough"
-        if obstacle := obstacle_to_enrolling(near.sighting):
-            request.obstacle = obstacle
+        request.hint = obstacle_to_enrolling(near.sighting)
+        if request.hint:
+            request.obstacle = request.hint
         else:
             request.faces.append(near.sighting.face)
             request.due = now + _INTERVAL_S
@@ -72,7 +85,8 @@ class CameraEnrolment:
         try:
             if len(request.faces) < _FACES:
                 raise LassogateError(request.obstacle)
-            added = Enrolment(self._state, self._engine).enrol_faces(request.name, request.faces, request.terms)
+            enrolment = Enrolment(self._state, self._engine, request.by)
+            added = enrolment.enrol_faces(request.name, request.faces, request.terms)
         except LassogateError as error:
             request.done(0, str(error))
         else:

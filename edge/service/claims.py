@@ -13,7 +13,7 @@ from edge.recognition.recogniser import Recogniser
 from edge.recognition.visit import Look, Verdict, Visit
 from edge.service.entrance import Entrance
 from edge.service.lookout import Presence
-from edge.store.rules import Cards
+from edge.store.cards import Cards
 from edge.vision.quality import TO_RECOGNISE
 
 _TRIES, _TRIES_WINDOW_S = 5, 60.0  # that let nobody in, at each reader

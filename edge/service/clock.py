@@ -21,5 +21,5 @@ def trusted_now(state: State) -> datetime | None:
 
 
 def denial_now(state: State, person: Person) -> Denial | None:
-    occasion = Occasion(trusted_now(state), state.config.clock.time_zone, state.holidays.all())
+    occasion = Occasion(trusted_now(state), state.config.clock.time_zone, state.holidays.all(), state.config.device)
     return denial(person, state.groups.of(person), occasion) or (Denial.LOCKED_DOWN if state.locked_down else None)

@@ -15,6 +15,7 @@ from edge.access.people import clean_name
 from edge.access.rules import Denial
 from edge.access.signing import SIGNATURE_DIGITS, signed
 from edge.errors import LassogateError
+from edge.service.admin import Admin
 from edge.service.camera_enrolment import CameraEnrolment
 from edge.service.claims import Claims
 from edge.service.clock import clock_condition
@@ -30,6 +31,7 @@ from edge.store.database import StoreError
 _PER_MINUTE = {Role.CLAIM: 120, Role.ADMIN: 1200}
 _REFUSALS_LOGGED_PER_MINUTE = 30  # or anybody on the broker could push the log's history out
 _MOST_WAITING = 100
+_BY = "signed command"
 _NOT_CONFIGURED, _FAILED = "not_configured", "failed"
 
 
@@ -110,11 +112,13 @@ class CommandDesk:
             case commands.LockDown() if entrance:
                 entrance.lock_down(command.active, command.id)
             case commands.Remove():
-                person = self._state.people.remove(clean_name(command.name))
+                person = self._state.people.require(clean_name(command.name))
+                Admin(self._state, _BY).remove(person)
                 self._reporter.report(EventType.REMOVED, person_id=person.id, command_id=command.id)
             case commands.Enrol():
                 name = clean_name(command.name)
-                self._abilities.enrolment.request(name, Terms(command.allow), partial(self._enrolled, reading, name))
+                done = partial(self._enrolled, reading, name)
+                self._abilities.enrolment.request(name, Terms(command.allow), _BY, done)
                 return None
             case commands.Status():
                 answer = {"status": json.loads(self._abilities.status())}

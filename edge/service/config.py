@@ -1,6 +1,7 @@
 """The configuration file. An unknown key is an error, so that a misspelling cannot pass for a default."""
 
 import difflib
+import ipaddress
 import re
 import tomllib
 from pathlib import Path
@@ -85,6 +86,34 @@ class HomeAssistantConfig(Table, frozen=True):
             raise ValueError("`prefix` starts topics, so it takes letters, digits, _, - and inner slashes")
 
 
+class ConsoleConfig(Table, frozen=True):
+    listen: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1024, le=65535)] = 8470
+    names: Annotated[tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9.-]{1,253}$")], ...], Meta(max_length=20)] = ()
+    cert_file: str | None = None
+    key_file: str | None = None
+
+    @property
+    def is_on_loopback(self) -> bool:
+        return ipaddress.ip_address(self.listen).is_loopback
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.cert_file) or not self.is_on_loopback
+
+    def __post_init__(self) -> None:
+        try:
+            ipaddress.ip_address(self.listen)
+        except ValueError as error:
+            raise ValueError('`listen` is an IP address, such as "127.0.0.1", or "0.0.0.0" for all') from error
+        if self.key_file and not self.cert_file:
+            raise ValueError("`key_file` needs `cert_file`")
+
+
+class PrivacyConfig(Table, frozen=True):
+    erase_unseen_days: Annotated[int, Meta(ge=1, le=36500)] | None = None
+
+
 class Config(Table, frozen=True):
     device: str = "lassogate"
     camera: CameraConfig = field(default_factory=CameraConfig)
@@ -98,6 +127,14 @@ class Config(Table, frozen=True):
     liveness: LivenessConfig = field(default_factory=LivenessConfig)
     commands: CommandsConfig = field(default_factory=CommandsConfig)
     home_assistant: HomeAssistantConfig = field(default_factory=HomeAssistantConfig)
+    console: ConsoleConfig = field(default_factory=ConsoleConfig)
+    privacy: PrivacyConfig = field(default_factory=PrivacyConfig)
+
+    def files(self) -> list[Path]:
+        """All that it names."""
+        tables = filter(None, (self.mqtt, self.commands, self.door, self.console))
+        names = [getattr(table, key) for table in tables for key in _file_keys(table)]
+        return [Path(name) for name in (*names, *(channel.network for channel in self.recognition.channels)) if name]
 
     def __post_init__(self) -> None:
         check_device(self.device)
@@ -110,17 +147,26 @@ def check_device(name: str) -> str:
 
 
 def load_config(path: Path) -> Config:
-    """Files that it names are taken from its own folder."""
+    return parse_config(config_text(path), path)
+
+
+def config_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise UsageError(f"{path} is larger than 1 MB")
-        config = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Config)
+        return content.decode("utf-8-sig")
     except OSError as error:
         raise UsageError(f"cannot read the configuration {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def parse_config(text: str, path: Path) -> Config:
+    """Files that it names are taken from the folder of its `path`."""
+    try:
+        config = msgspec.convert(tomllib.loads(text), Config)
     except RecursionError as error:
         raise UsageError(f"{path} is nested too deeply") from error
     except tomllib.TOMLDecodeError as error:
@@ -132,17 +178,21 @@ def load_config(path: Path) -> Config:
         return name and str(path.parent / Path(name).expanduser())
 
     def with_files_located(table: _SomeTable) -> _SomeTable:
-        keys = [key for key in table.__struct_fields__ if key.endswith("_file")]
-        return replace(table, **{key: located(getattr(table, key)) for key in keys})
+        return replace(table, **{key: located(getattr(table, key)) for key in _file_keys(table)})
 
     channels = tuple(replace(channel, network=located(channel.network)) for channel in config.recognition.channels)
     return replace(
         config,
         mqtt=with_files_located(config.mqtt),
         commands=with_files_located(config.commands),
+        console=with_files_located(config.console),
         door=config.door and with_files_located(config.door),
         recognition=replace(config.recognition, channels=channels),
     )
+
+
+def _file_keys(table: Table) -> list[str]:
+    return [key for key in table.__struct_fields__ if key.endswith("_file")]
 
 
 def _in_plain_words(message: str) -> str:

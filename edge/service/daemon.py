@@ -2,20 +2,27 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from edge.devices.live_feed import LiveFeed
 from edge.devices.systemd import Supervisor
 from edge.service.broker_settings import broker_from
+from edge.service.camera_enrolment import CameraEnrolment
 from edge.service.engine import Engine
 from edge.service.frame_loop import FrameLoop
+from edge.service.live_view import LiveView
 from edge.service.memory import load_kernel_lightly
 from edge.service.roster import Roster
 from edge.service.roster_watch import RosterWatch
+from edge.service.sharing.link import Link
 from edge.service.sources import is_live, open_source
-from edge.service.state import State
+from edge.service.state import State, claimed
 from edge.service.terminal import Terminal
+from edge.service.vitals import Vitals
+from edge.service.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +35,24 @@ class Overrides:
     drive_outputs: bool = False
 
 
-def run_daemon(state: State, overrides: Overrides, stop: threading.Event) -> None:
+@dataclass(frozen=True, slots=True)
+class Running:
+    """What the console may use of the daemon."""
+
+    view: LiveView
+    enrolment: CameraEnrolment
+    vitals: Callable[[], Vitals]
+
+
+Companion = Callable[[Running, threading.Event], None]  # runs until the event is set
+
+
+def run_daemon(state: State, overrides: Overrides, stop: threading.Event, console: Companion | None = None) -> None:
     config, supervisor = state.config, Supervisor()
     url, source_name = overrides.broker or config.mqtt.url, overrides.source or config.camera.source
     broker, live = broker_from(config.mqtt, url) if url else None, is_live(source_name)
     with ExitStack() as cleanup:
-        cleanup.enter_context(state.claimed_by_daemon())
+        cleanup.enter_context(claimed(state.folder))
         supervisor.still_starting()
         terminal = Terminal(state, not live, live or overrides.drive_outputs, stop)
         cleanup.callback(terminal.close)
@@ -51,6 +70,11 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event) -> Non
             log.warning("these channels name nobody until `lassogate calibrate` has run")
         loop = FrameLoop(state, engine, watch, terminal, supervisor, stop)
         terminal.start(broker, loop.enrolment)
+        if broker:
+            cleanup.callback(Worker("sharing", Link(state, broker, roster.budget).run, stop).close)
+        if console:
+            running = Running(terminal.view, loop.enrolment, terminal.vitals)
+            cleanup.callback(Worker("console", partial(console, running), stop).close)
         for step in (loop.finish, supervisor.stopping, terminal.release_pins):  # taken last to first
             cleanup.callback(step)
         supervisor.ready()

@@ -62,7 +62,7 @@ class Delivery:
         self._inbox: queue.SimpleQueue[Notice | None] = queue.SimpleQueue()  # None only wakes the thread
         self._finishing, self._abandoned = threading.Event(), threading.Event()
         self._progress_at = self._status_due = self._accepted_at = 0.0
-        self._complaint: str | None = None
+        self.complaint: str | None = None
         self._knows_version_5 = False
         outbox.wake = self._wake
         self._thread = threading.Thread(target=self._run, name="delivery", daemon=True)
@@ -142,7 +142,7 @@ class Delivery:
                     self._outbox.repeat_retained()
                     connection.publish(self._outbox.topic("availability"), "online", qos=1, retain=True)
                     log.info("connected to the broker %s:%d", self._broker.host, self._broker.port)
-                    self._complaint, self._knows_version_5 = None, version_5
+                    self.complaint, self._knows_version_5 = None, version_5
                 case Receipt():
                     for stream in (history, alarms):
                         if notice.message_id in stream.awaited:
@@ -214,10 +214,12 @@ class Delivery:
             self._complain(f"the broker refuses the topic `{stream.topic}` ({receipt.refusal}); check its ACL")
         elif not stream.awaited and not stream.refused:
             self._delivered[stream.topic], self._progress_at = stream.last_seq, time.monotonic()
+            if self.complaint and f"`{stream.topic}`" in self.complaint:
+                self.complaint = None
             with suppress(StoreError):  # on a full disk, the next run repeats these
                 self._events.mark_delivered(stream.topic, stream.last_seq)
 
     def _complain(self, message: str) -> None:
-        if message != self._complaint:
+        if message != self.complaint:
             log.warning("%s; events are kept in the log", message)
-        self._complaint = message
+        self.complaint = message

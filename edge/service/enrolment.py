@@ -13,6 +13,7 @@ from edge.access.people import Person
 from edge.errors import LassogateError, UnusableFileError
 from edge.features.feature import Vector
 from edge.recognition.hygiene import MAX_SAMPLES, most_varied
+from edge.service.admin import CLI, Admin
 from edge.service.engine import Engine
 from edge.service.read_ahead import read_ahead
 from edge.service.roster import Roster
@@ -30,6 +31,12 @@ class Terms:
     watch_lists: Sequence[str] = ()
     force: bool = False  # take faces that seem to be somebody else's
     groups: Sequence[str] = ()
+    consent: str | None = None
+
+    def added_to(self, person: Person) -> Person:
+        lists, groups = (*person.watch_lists, *self.watch_lists), (*person.groups, *self.groups)
+        allowed, consent = person.allowed or self.allow, self.consent or person.consent
+        return replace(person, allowed=allowed, watch_lists=lists, groups=groups, consent=consent)
 
 
 @dataclass(slots=True)
@@ -49,8 +56,9 @@ class _Source:
 
 
 class Enrolment:
-    def __init__(self, state: State, engine: Engine) -> None:
-        self._state, self._engine = state, engine
+    def __init__(self, state: State, engine: Engine, by: str = CLI) -> None:
+        state.check_owned()
+        self._state, self._engine, self._admin = state, engine, Admin(state, by)
         self._roster = Roster(state, engine.profile)
         self._changed = False
         self._load()
@@ -147,31 +155,26 @@ class Enrolment:
             if people.revision != self._revision:  # another process has been enrolling too
                 self._load()
             person = people.by_name(result.name)
-            accepted, settled = self._screen(person, sources, terms.force, result)
+            stored = self._stored_faces(person.id if person else "")
+            accepted, settled = self._screen(person, stored[1], sources, terms.force, result)
             if not (accepted or (person and result.known)):
                 return
-            person_id = person.id if person else people.add(result.name)
-            self._add_terms(people.require(result.name), terms)
+            person = self._admin.set_terms(terms.added_to(person or self._admin.add_person(result.name)))
             for fingerprint in filter(None, (source.fingerprint for source in settled)):
-                people.note_source(person_id, fingerprint)
+                people.note_source(person.id, fingerprint)
             if accepted:
                 with people.changing():
-                    result.added = self._keep_most_varied(person_id, accepted)
+                    result.added = self._keep_most_varied(person.id, *stored, accepted)
+                self._admin.keep_longer(person)
+                self._admin.record("enrolled", person, f"faces added: {result.added}")
                 self._revision, self._changed = people.revision, True
 
-    def _add_terms(self, person: Person, terms: Terms) -> None:
-        lists, groups = (*person.watch_lists, *terms.watch_lists), (*person.groups, *terms.groups)
-        self._state.people.set_terms(
-            replace(person, allowed=person.allowed or terms.allow, watch_lists=lists, groups=groups)
-        )
-
     def _screen(
-        self, person: Person | None, sources: list[_Source], force: bool, result: Enrolled
+        self, person: Person | None, own: Vector, sources: list[_Source], force: bool, result: Enrolled
     ) -> tuple[list[Sample], list[_Source]]:
         """The samples to enrol, and the files that need never be read again."""
         samples = [sample for source in sources for sample in source.samples]
         person_id = person.id if person else None
-        _, own = self._stored_faces(person_id or "")
         objections = iter(self._screening.objections(person_id, own, self._main(samples), force))
         accepted, settled = [], []
         for source in sources:
@@ -187,8 +190,7 @@ class Enrolment:
             settled.append(source)
         return accepted, settled
 
-    def _keep_most_varied(self, person_id: str, samples: list[Sample]) -> int:
-        old_ids, old_vectors = self._stored_faces(person_id)
+    def _keep_most_varied(self, person_id: str, old_ids: list[int], old_vectors: Vector, samples: list[Sample]) -> int:
         vectors = np.vstack([old_vectors, self._main(samples)])
         kept = most_varied(vectors, MAX_SAMPLES)
         face_count = self._face_count + len(kept) - len(old_ids)

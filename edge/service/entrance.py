@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 import time
 from dataclasses import asdict
 from functools import partial
@@ -47,7 +46,6 @@ class Entrance:
             errands,
         )
         self._unlock_key, self._drive_outputs = unlock_key, drive_outputs
-        self._lock = threading.Lock()
         self._refusals, self._refusal_alarms = (
             Allowance(_REFUSALS, _REFUSALS_WINDOW_S),
             Allowance(1, _REFUSALS_WINDOW_S),
@@ -107,11 +105,8 @@ class Entrance:
     def deny(self, reason: Denial, person_id: str | None = None, **fields: Any) -> None:
         live = False if reason in (Denial.NOT_LIVE, Denial.CHALLENGE_FAILED) else None
         self._reporter.report(EventType.DENIED, reason=reason, live=live, **self._who(person_id), **fields)
-        with self._lock:
-            now = time.monotonic()
-            self._refusals.count(now)
-            is_repeated = self._refusals.is_spent(now) and self._refusal_alarms.take(now)
-        if is_repeated:
+        self._refusals.count(now := time.monotonic())
+        if self._refusals.is_spent(now) and self._refusal_alarms.take(now):
             self._reporter.report(EventType.REPEATED_REFUSALS, reason=reason)
 
     def _who(self, person_id: str | None) -> dict[str, Any]:

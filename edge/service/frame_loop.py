@@ -57,7 +57,7 @@ class FrameLoop:
         self._keeper: Doorkeeper | None = None
         if config.door and terminal.entrance and terminal.claims:
             self._keeper = Doorkeeper(config.door, config.liveness, self._lookout, terminal.entrance, terminal.claims)
-        self._prompt, self._now, self._check_due = Prompt.NONE, 0.0, -math.inf
+        self._view, self._now, self._check_due = terminal.view, 0.0, -math.inf
         self._featureless_since = math.inf
         self.enrolment = CameraEnrolment(state, engine)
         self._health.people = roster.people
@@ -97,6 +97,7 @@ class FrameLoop:
     def _process(self, frame: Frame, taken_at: float) -> None:
         self._lookout.use(self._roster.recogniser)
         self._act_on(self._lookout.see(frame), frame.time_s, taken_at)
+        self._view.show(frame.image, self._lookout.present, self._reach.within_reach(self._lookout.present))
         self._health.frame_done(taken_at, self._roster.people)
         self._supervisor.feed_watchdog()
         if frame.time_s >= self._check_due:
@@ -116,8 +117,8 @@ class FrameLoop:
                     self._outbox.post(self._outbox.topic("snapshot"), jpeg)
 
     def _show(self, prompt: Prompt) -> None:
-        if prompt is not self._prompt:
-            self._prompt = prompt
+        if prompt is not self._view.prompt:
+            self._view.prompt = prompt
             self._outbox.post(
                 self._outbox.topic("prompt"), json.dumps({"prompt": prompt, "text": PROMPT_TEXTS[prompt]})
             )

@@ -9,7 +9,7 @@ from edge.recognition.probe import Probe
 from edge.recognition.recogniser import Recogniser
 from edge.recognition.visit import Look, Verdict, Visit
 from edge.recognition.visits import Visits
-from edge.vision.face import Image, Landmarks
+from edge.vision.face import Box, Image, Landmarks
 from edge.vision.landmarker import Landmarker
 from edge.vision.quality import TO_ENROL, TO_RECOGNISE, Flaw
 from edge.vision.sighting import Sighting
@@ -37,6 +37,10 @@ class Presence:
     @property
     def sighting(self) -> Sighting:
         return self._face.sighting
+
+    @property
+    def box(self) -> Box:
+        return self._face.landmarks.box
 
     @property
     def size(self) -> float:

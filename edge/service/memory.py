@@ -65,6 +65,9 @@ class Budget:
                 f"{self._gallery_mb(faces, people):.1f} MB more for {faces} faces; raise the limit, or enrol fewer"
             )
 
+    def needed_mb(self, faces: int, people: int) -> float:
+        return self._runtime_mb + self._gallery_mb(faces, people)
+
     def workers(self, faces: int, people: int) -> int:
         """How many photos to work on at once."""
         return max(min(len(os.sched_getaffinity(0)), 1 + int(self._spare_mb(faces, people) // _WORKER_MB)), 1)
@@ -82,4 +85,4 @@ class Budget:
         return (faces * face_bytes + people * (4 * self.profile.main_channel.dim + _PERSON_BYTES)) / 2**20
 
     def _spare_mb(self, faces: int, people: int) -> float:
-        return self.limit_mb - self._runtime_mb - self._gallery_mb(faces, people)
+        return self.limit_mb - self.needed_mb(faces, people)

@@ -16,7 +16,7 @@ from edge.service.delivery import Announcement, Delivery
 from edge.service.state import State
 from edge.store.database import StoreError
 
-_MOST_HELD = 1000
+_MOST_HELD, _MOST_RECENT = 1000, 50
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ class Reporter:
         self._state, self._replay = state, replay
         self._lock = threading.Lock()
         self._held: deque[Announcement] = deque(maxlen=_MOST_HELD)  # while the log cannot be written
+        self.recent: deque[Announcement] = deque(maxlen=_MOST_RECENT)  # for the live view
         self.log_failed = False
         self.delivery: Delivery | None = None
 
@@ -76,6 +77,7 @@ class Reporter:
             self.log_failed = False
             for announcement, event in zip(batch, logged, strict=True):
                 announcement.event = event
+                self.recent.append(announcement)
                 if self.delivery:
                     self.delivery.announce(announcement)
                 # No name: the system's journal is beyond the reach of `people remove`.

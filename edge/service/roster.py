@@ -37,8 +37,12 @@ class Roster:
         self._large: LargeGallery | None = None
         self._described_up_to = 0  # a face's id
 
+    @property
+    def is_calibrated(self) -> bool:
+        return bool(self._profile.calibration or self._stored(self._site_key))
+
     def check_fit(self) -> None:
-        self.budget.check(self._state.faces.count(), self._state.people.count())
+        self.budget.check(self._state.faces.count(), self._state.people.count_with_faces())
 
     def refresh_vectors(self, progress: Progress = iter) -> None:
         """Describe the stored faces that this profile has not seen, as after a change of profile."""
@@ -69,7 +73,7 @@ class Roster:
 
     def gallery(self) -> AnyGallery | None:
         """A large one is brought up to date in place, so the recognisers that hold it follow too."""
-        people = self._state.people.count()
+        people = self._state.people.count_with_faces()
         self.check_fit()
         if not self.budget.is_large(people):
             self._large = None

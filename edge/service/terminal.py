@@ -1,31 +1,35 @@
 """Everything that the daemon does apart from seeing: the log, the broker, the door and commands, wired together."""
 
+import json
 import logging
 import threading
 import time
 from contextlib import ExitStack
-from datetime import timedelta
 from functools import partial
 
-from edge.access.events import rfc3339
 from edge.devices.home_assistant import discovery_message, discovery_topic
 from edge.devices.mqtt import Broker
 from edge.service.camera_enrolment import CameraEnrolment
+from edge.service.checks import light_of
 from edge.service.claims import Claims
-from edge.service.clock import clock_condition, trusted_now
+from edge.service.clock import clock_condition
 from edge.service.command_desk import Abilities, CommandDesk
 from edge.service.delivery import Delivery
 from edge.service.entrance import Entrance
 from edge.service.health import Health
 from edge.service.keys import Keys
+from edge.service.live_view import LiveView
 from edge.service.outbox import Outbox
+from edge.service.privacy import drop_what_is_due
 from edge.service.reader_watch import watch_reader
 from edge.service.reporter import Reporter
+from edge.service.sharing.keys import CONDITION
 from edge.service.state import State
+from edge.service.vitals import Vitals, answer_if_asked
 from edge.service.worker import Errands, Worker
 
 _PATIENCE_AFTER_REPLAY_S, _PATIENCE_ON_STOP_S = 5.0, 2.0
-_LOCK_DOWN_POLL_S, _LOG_RETRY_S, _RETENTION_INTERVAL_S = 0.2, 2.0, 600.0
+_LOCK_DOWN_POLL_S, _QUESTION_POLL_S, _LOG_RETRY_S, _RETENTION_INTERVAL_S = 0.2, 0.5, 2.0, 600.0
 _STATE_KEYS = {"contact": ("open", "forced_open", "held_open"), "tamper": ("tamper",), "fire": ("fire",)}
 
 log = logging.getLogger(__name__)
@@ -38,7 +42,7 @@ class Terminal:
         self._errands, self._workers = Errands(), ExitStack()
         self._desk: CommandDesk | None = None
         self.reporter, self.outbox = Reporter(state, replay), Outbox(state.config.device)
-        self.health = Health(state.config.memory.limit_mb)
+        self.health, self.view = Health(state.config.memory.limit_mb), LiveView(state, self.reporter)
         self.entrance: Entrance | None = None
         self.claims: Claims | None = None
         if door := state.config.door:
@@ -63,7 +67,8 @@ class Terminal:
         else:
             log.warning("no broker is set in [mqtt], so events stay in the log on this device")
         self._errands.every(_LOG_RETRY_S, self.reporter.retry)
-        self._errands.every(_RETENTION_INTERVAL_S, self._drop_old_events)
+        self._errands.every(_RETENTION_INTERVAL_S, partial(drop_what_is_due, self._state, bool(broker)))
+        self._errands.every(_QUESTION_POLL_S, partial(answer_if_asked, self._state, self.vitals))
         self._workers.callback(Worker("errands", self._errands.run, self._stop).close)
         if claims and config.door and config.door.reader:
             reading = partial(watch_reader, config.door.reader, claims, self.reporter)
@@ -77,7 +82,13 @@ class Terminal:
             log="failed" if self.reporter.log_failed else "ok",
             clock=clock_condition(self._state),
             commands_refused=self._desk.refused if self._desk else 0,
+            roster=self._state.database.setting(CONDITION),
         )
+
+    def vitals(self) -> Vitals:
+        image, delivery = self.view.image, self.reporter.delivery
+        light = None if image is None else light_of(image)
+        return Vitals(json.loads(self.status()), light, bool(delivery), delivery.complaint if delivery else None)
 
     def let_pulse_end(self) -> None:
         while self.entrance and self.entrance.control.is_pulsing and not self._stop.is_set():
@@ -119,9 +130,3 @@ class Terminal:
                 self.outbox.repeat_retained()
 
         self.outbox.listeners[f"{settings.prefix}/status"] = on_status
-
-    def _drop_old_events(self) -> None:
-        """Not by a clock that is in doubt, and none that the broker is yet to get."""
-        days, now = self._state.config.log.max_age_days, trusted_now(self._state)
-        if days and now:
-            self._state.events.drop_older(rfc3339(now - timedelta(days)), bool(self.reporter.delivery))

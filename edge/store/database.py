@@ -1,68 +1,16 @@
-"""The SQLite file: its schema, migrations and transactions."""
+"""The SQLite file: its connections, transactions and journal."""
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from edge.errors import LassogateError
+from edge.store.migrations import MIGRATIONS
 
-# Migration n takes a file from user_version n to n + 1. A released one is never edited.
-MIGRATIONS: Sequence[Sequence[str]] = (
-    (
-        "CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
-        """CREATE TABLE people (
-            id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, allowed INTEGER NOT NULL, enrolled TEXT NOT NULL)""",
-        """CREATE TABLE watch_lists (
-            person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE, name TEXT NOT NULL,
-            PRIMARY KEY (person_id, name)) WITHOUT ROWID""",
-        """CREATE TABLE source_files (
-            fingerprint BLOB PRIMARY KEY,
-            person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE) WITHOUT ROWID""",
-        "CREATE INDEX source_files_by_person ON source_files (person_id)",
-        """CREATE TABLE faces (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE, sealed BLOB NOT NULL)""",
-        "CREATE INDEX faces_by_person ON faces (person_id)",
-        """CREATE TABLE vectors (
-            face_id INTEGER NOT NULL REFERENCES faces ON DELETE CASCADE, producer TEXT NOT NULL,
-            sealed BLOB NOT NULL, PRIMARY KEY (face_id, producer))""",
-        """CREATE TABLE events (
-            seq INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, event_type TEXT NOT NULL,
-            is_alarm INTEGER NOT NULL, json TEXT NOT NULL)""",
-        "CREATE INDEX alarms ON events (seq) WHERE is_alarm",
-    ),
-    (
-        "ALTER TABLE people ADD COLUMN suspended INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE people ADD COLUMN valid_from TEXT",
-        "ALTER TABLE people ADD COLUMN valid_until TEXT",
-        """CREATE TABLE groups (
-            name TEXT PRIMARY KEY, hours TEXT NOT NULL, on_holidays INTEGER NOT NULL, time_zone TEXT) WITHOUT ROWID""",
-        """CREATE TABLE memberships (
-            person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
-            group_name TEXT NOT NULL REFERENCES groups ON DELETE CASCADE,
-            PRIMARY KEY (person_id, group_name)) WITHOUT ROWID""",
-        "CREATE TABLE holidays (first TEXT, last TEXT, name TEXT NOT NULL, PRIMARY KEY (first, last)) WITHOUT ROWID",
-        "CREATE TABLE severities (name TEXT PRIMARY KEY, severity TEXT NOT NULL) WITHOUT ROWID",
-        """CREATE TABLE cards (
-            digest BLOB PRIMARY KEY, person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE) WITHOUT ROWID""",
-        "CREATE INDEX cards_by_person ON cards (person_id)",
-        "CREATE TABLE commands (role TEXT, id TEXT, deadline REAL NOT NULL, PRIMARY KEY (role, id)) WITHOUT ROWID",
-        "CREATE INDEX commands_by_deadline ON commands (deadline)",
-        "CREATE INDEX events_by_type ON events (event_type)",
-        "CREATE INDEX events_by_time ON events (time)",
-        "CREATE INDEX events_by_name ON events (json_extract(json, '$.name'))",
-        "CREATE INDEX events_by_person ON events (json_extract(json, '$.person_id'))",
-        "INSERT INTO settings SELECT 'log/latest_time', coalesce(max(time), '') FROM events",
-        "INSERT INTO settings SELECT 'log/bytes', coalesce(sum(length(CAST(json AS BLOB))), 0) FROM events",
-        """CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
-            UPDATE settings SET value = value + length(CAST(new.json AS BLOB)) WHERE key = 'log/bytes'; END""",
-        """CREATE TRIGGER event_dropped AFTER DELETE ON events BEGIN
-            UPDATE settings SET value = value - length(CAST(old.json AS BLOB)) WHERE key = 'log/bytes'; END""",
-    ),
-)
 _BUSY_TIMEOUT_S = 30
 
 
@@ -97,7 +45,11 @@ class Database:
         return self.value("SELECT value FROM settings WHERE key = ?", key)
 
     def set(self, key: str, value: object) -> None:
-        self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value)
+        """None takes the setting away."""
+        if value is None:
+            self.run("DELETE FROM settings WHERE key = ?", key)
+        else:
+            self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value)
 
     @contextmanager
     def transaction(self, writing: bool = True) -> Iterator[None]:
@@ -111,9 +63,21 @@ class Database:
             with connection:
                 yield
 
-    def flush_journal(self) -> None:
-        """Deleted rows linger in the write-ahead journal until it is emptied."""
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    def flush_journal(self, patience_s: float = 5) -> bool:
+        """Deleted rows linger in the write-ahead journal until it is emptied. False if a long read, such as a
+        backup's, prevents that. Each try is brief, since nothing can be logged during it."""
+        give_up_at = time.monotonic() + patience_s
+        self.run("PRAGMA busy_timeout = 50")
+        try:
+            while (is_busy := self.value("PRAGMA wal_checkpoint(TRUNCATE)")) and time.monotonic() < give_up_at:
+                time.sleep(0.2)
+            return not is_busy
+        finally:
+            self.run(f"PRAGMA busy_timeout = {1000 * _BUSY_TIMEOUT_S}")
+
+    def copy_to(self, path: Path) -> None:
+        """As of one moment, while others go on writing. Nothing that was deleted is copied."""
+        self.run("VACUUM INTO ?", str(path))
 
     def close(self) -> None:
         if connection := vars(self._local).pop("connection", None):
@@ -131,6 +95,7 @@ class Database:
                 "secure_delete = ON",
             ):
                 connection.execute(f"PRAGMA {pragma}")
+            connection.create_function("casefold", 1, str.casefold, deterministic=True)
             self._local.connection = connection
         return connection
 

@@ -1,14 +1,18 @@
 """Every event in order, and how far each topic has been delivered."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, islice
 
 import msgspec
 
-from edge.access.events import ALARMS, Event
+from edge.access.events import ALARMS, Event, EventType
 from edge.store.database import Database
 
 _PAGE = 1000  # a reader that kept one query open would stop the journal from being emptied
+_FIRST_PAGE = 60
+_SEEING = (EventType.IDENTIFIED, EventType.GRANTED)
 _LATEST_TIME, _BYTES = "log/latest_time", "log/bytes"
 
 
@@ -17,23 +21,25 @@ class Selection:
     """Times are from `rfc3339`."""
 
     types: Sequence[str] = ()
-    name: str | None = None
-    person_id: str | None = None  # events that have either the name or the id
+    name: str | None = None  # events that have any one of these three
+    person_id: str | None = None
+    card_holder: str | None = None
     since: str | None = None
     before: str | None = None
 
-    def clause(self) -> tuple[str, list[object]]:
-        conditions: dict[str, list[object]] = {}
-        if self.types:
-            conditions[f"event_type IN ({', '.join('?' * len(self.types))})"] = [*self.types]
-        if self.name:
-            either = "(json_extract(json, '$.name') = ? OR json_extract(json, '$.person_id') = ?)"
-            conditions[either] = [self.name, self.person_id]
-        if self.since:
-            conditions["time >= ?"] = [self.since]
-        if self.before:
-            conditions["time < ?"] = [self.before]
-        return " AND ".join(conditions) or "1", [value for values in conditions.values() for value in values]
+    def scans(self) -> list[tuple[str, list[object]]]:
+        """Each goes along one index in `seq` order, so that no selection needs sorting, or reads unwanted events."""
+        times = {"time >= ?": self.since, "time < ?": self.before}
+        clause = "".join(f" AND {condition}" for condition, time in times.items() if time)
+        values: list[object] = [time for time in times.values() if time]
+        if keys := [key for key in ("name", "person_id", "card_holder") if getattr(self, key)]:
+            clause += f" AND event_type IN ({', '.join('?' * len(self.types))})" * bool(self.types)
+            start = "INDEXED BY events_by_{0} WHERE json_extract(json, '$.{0}') = ?"
+            return [(start.format(key) + clause, [getattr(self, key), *values, *self.types]) for key in keys]
+        if self.types or clause:
+            start = "INDEXED BY events_by_event_type WHERE event_type = ?"
+            return [(start + clause, [event_type, *values]) for event_type in {*(self.types or EventType)}]
+        return [("WHERE 1", [])]
 
 
 class EventLog:
@@ -48,6 +54,9 @@ class EventLog:
                 event = replace(unnumbered, seq=self.last_seq + 1)
                 row = (event.seq, event.time, event.event_type, event.event_type in ALARMS, event.to_json())
                 self._database.run("INSERT INTO events VALUES (?, ?, ?, ?, ?)", *row)
+                if event.person_id and event.event_type in _SEEING:
+                    seen = (event.time, event.time if event.clock_ok else None, event.person_id)
+                    self._database.run("UPDATE people SET last_seen = ?, unseen_since = ? WHERE id = ?", *seen)
                 logged.append(event)
             self.set_latest_time(max([self.latest_time, *(event.time for event in events)]))
             self._database.run("DELETE FROM events WHERE seq <= ?", self.last_seq - self._max_events)
@@ -80,18 +89,30 @@ class EventLog:
     def set_latest_time(self, time: str) -> None:
         self._database.set(_LATEST_TIME, time)
 
-    def select(self, selection: Selection, after_seq: int, up_to_seq: int) -> Iterator[Event]:
-        clause, values = selection.clause()
-        query = f"SELECT seq, json FROM events WHERE seq > ? AND seq <= ? AND {clause} ORDER BY seq LIMIT {_PAGE}"
-        while rows := list(self._database.rows(query, after_seq, up_to_seq, *values)):
-            yield from (_decode(text) for _, text in rows)
-            after_seq = rows[-1][0]
+    def select(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool = False) -> Iterator[Event]:
+        seqs, size = self._seqs(selection, after_seq, up_to_seq, backwards), _FIRST_PAGE
+        query = "SELECT events.json FROM json_each(?) AS wanted CROSS JOIN events ON seq = wanted.value"
+        while page := list(islice(seqs, size)):
+            yield from [_decode(text) for (text,) in self._database.rows(query, str(page))]
+            size = _PAGE
 
     def seq_before_last(self, selection: Selection, count: int) -> int:
         """Where to start, to get the last `count` of a selection."""
-        clause, values = selection.clause()
-        query = f"SELECT seq FROM events WHERE {clause} ORDER BY seq DESC LIMIT 1 OFFSET ?"
-        return int(self._database.value(query, *values, count) or 0)
+        return next(islice(self._seqs(selection, 0, self.last_seq, backwards=True), count, None), 0)
+
+    def _seqs(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool) -> Iterator[int]:
+        def scan(clause: str, values: list[object]) -> Iterator[int]:
+            query = f"SELECT seq FROM events {clause} AND seq > ? AND seq < ? ORDER BY seq {'DESC' * backwards} LIMIT ?"
+            low, high, size = after_seq, up_to_seq + 1, _FIRST_PAGE
+            while True:
+                seqs = [seq for (seq,) in self._database.rows(query, *values, low, high, size)]
+                yield from seqs
+                if len(seqs) < size:
+                    return
+                low, high, size = (low, seqs[-1], _PAGE) if backwards else (seqs[-1], high, _PAGE)
+
+        merged = heapq.merge(*(scan(*each) for each in selection.scans()), reverse=backwards)
+        return (seq for seq, _ in groupby(merged))
 
     def after(self, seq: int, limit: int, alarms_only: bool = False) -> list[Event]:
         query = f"SELECT json FROM events WHERE seq > ? {'AND is_alarm' if alarms_only else ''} ORDER BY seq LIMIT ?"

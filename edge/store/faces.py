@@ -10,8 +10,8 @@ from edge.store.database import Database
 from edge.store.vault import Vault
 from edge.vision.face import MESH_POINTS, AlignedFace, Landmarks
 
-_FLOAT = np.dtype("<f4")
-_LANDMARK_BYTES = MESH_POINTS * 3 * _FLOAT.itemsize
+FLOAT = np.dtype("<f4")
+_LANDMARK_BYTES = MESH_POINTS * 3 * FLOAT.itemsize
 _JPEG_QUALITY = 95
 
 
@@ -19,12 +19,16 @@ def pack(face: AlignedFace) -> bytes:
     """The landmarks, then the image as a JPEG."""
     image = cv2.cvtColor(face.image, cv2.COLOR_RGB2BGR)
     _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-    return face.landmarks.points.astype(_FLOAT).tobytes() + jpeg.tobytes()
+    return face.landmarks.points.astype(FLOAT).tobytes() + jpeg.tobytes()
+
+
+def jpeg_of(packed: bytes) -> bytes:
+    return packed[_LANDMARK_BYTES:]
 
 
 def unpack(packed: bytes) -> AlignedFace:
-    points = np.frombuffer(packed[:_LANDMARK_BYTES], _FLOAT).reshape(MESH_POINTS, 3).astype(np.float32)
-    image = cv2.imdecode(np.frombuffer(packed[_LANDMARK_BYTES:], np.uint8), cv2.IMREAD_COLOR_RGB)
+    points = np.frombuffer(packed[:_LANDMARK_BYTES], FLOAT).reshape(MESH_POINTS, 3).astype(np.float32)
+    image = cv2.imdecode(np.frombuffer(jpeg_of(packed), np.uint8), cv2.IMREAD_COLOR_RGB)
     return AlignedFace(np.asarray(image, np.uint8), Landmarks(points))
 
 
@@ -42,6 +46,15 @@ class Faces:
     def get(self, face_id: int) -> AlignedFace | None:
         rows = list(self._database.rows("SELECT sealed, person_id FROM faces WHERE id = ?", face_id))
         return unpack(self._vault.open(*rows[0])) if rows else None
+
+    def packed_of(self, person_id: str) -> dict[int, bytes]:
+        rows = self._database.rows("SELECT id, sealed FROM faces WHERE person_id = ? ORDER BY id", person_id)
+        return {face_id: self._vault.open(sealed, person_id) for face_id, sealed in rows}
+
+    def cached(self, face_id: int, person_id: str) -> dict[str, NDArray[np.float32]]:
+        """By producer."""
+        rows = self._database.rows("SELECT producer, sealed FROM vectors WHERE face_id = ?", face_id)
+        return {name: np.frombuffer(self._vault.open(sealed, f"{person_id}/{name}"), FLOAT) for name, sealed in rows}
 
     def remove(self, face_id: int) -> None:
         self._database.run("DELETE FROM faces WHERE id = ?", face_id)
@@ -72,13 +85,13 @@ class Faces:
     def cache(self, face_id: int, producer: str, vector: NDArray[np.float32]) -> None:
         person_id = self._database.value("SELECT person_id FROM faces WHERE id = ?", face_id)
         if person_id:
-            sealed = self._vault.seal(vector.astype(_FLOAT).tobytes(), f"{person_id}/{producer}")
+            sealed = self._vault.seal(vector.astype(FLOAT).tobytes(), f"{person_id}/{producer}")
             self._database.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", face_id, producer, sealed)
 
     def vectors(self, producer: str, dim: int, face_ids: list[int], owners: list[str]) -> NDArray[np.float32]:
         """A row for each face. That of one which has just been removed is zero."""
         query = "SELECT key, sealed FROM json_each(?) CROSS JOIN vectors ON face_id = value AND producer = ?"
-        plain = [bytes(dim * _FLOAT.itemsize)] * len(face_ids)
+        plain = [bytes(dim * FLOAT.itemsize)] * len(face_ids)
         for row, sealed in self._database.rows(query, json.dumps(face_ids), producer):
             plain[row] = self._vault.open(sealed, f"{owners[row]}/{producer}")
-        return np.frombuffer(b"".join(plain), _FLOAT).reshape(len(face_ids), dim)
+        return np.frombuffer(b"".join(plain), FLOAT).reshape(len(face_ids), dim)

@@ -24,11 +24,14 @@ class Fits:
                 found[key] = dict(np.load(io.BytesIO(self._vault.open(sealed, key)), allow_pickle=False))
         return found
 
-    def replace_all(self, fits: Mapping[str, Arrays]) -> None:
-        """Earlier ones are erased, and with them any trace of people who have since been removed."""
+    def replace_all(self, fits: Mapping[str, Arrays], person_ids: Iterable[str] = ()) -> None:
+        """Earlier ones are erased. `person_ids` are those whose faces went into these."""
         with self._database.transaction():
             self._database.run("DELETE FROM settings WHERE key GLOB 'fit/*'")
+            self._database.run("DELETE FROM fitted_on")
             for key, arrays in fits.items():
                 np.savez(packed := io.BytesIO(), **arrays)  # type: ignore[arg-type]
                 self._database.set(f"fit/{key}", self._vault.seal(packed.getvalue(), key))
+            for person_id in set(person_ids):
+                self._database.run("INSERT INTO fitted_on VALUES (?)", person_id)
         self._database.flush_journal()

@@ -18,7 +18,8 @@ _SELECT = """
         (SELECT json_group_array(name) FROM watch_lists WHERE person_id = people.id),
         (SELECT count(*) FROM faces WHERE person_id = people.id), enrolled,
         (SELECT json_group_array(group_name) FROM memberships WHERE person_id = people.id),
-        suspended, valid_from, valid_until, (SELECT count(*) FROM cards WHERE person_id = people.id)
+        suspended, valid_from, valid_until, (SELECT count(*) FROM cards WHERE person_id = people.id),
+        consent, consent_at, last_seen
     FROM people"""
 
 
@@ -41,6 +42,19 @@ class People:
     def count(self) -> int:
         return int(self._database.value("SELECT count(*) FROM people"))
 
+    def count_with_faces(self) -> int:
+        return int(self._database.value("SELECT count(DISTINCT person_id) FROM faces"))
+
+    def count_without_consent(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM people WHERE consent IS NULL"))
+
+    def search(self, text: str, limit: int, offset: int = 0) -> list[Person]:
+        """Those whose name holds the text in any case, or whose group or watch list it names."""
+        clause = """WHERE ?1 = '' OR instr(casefold(name), ?1)
+            OR id IN (SELECT person_id FROM memberships WHERE group_name = ?2)
+            OR id IN (SELECT person_id FROM watch_lists WHERE name = ?2) ORDER BY name LIMIT ?3 OFFSET ?4"""
+        return self._select(clause, text.casefold(), text, limit, offset)
+
     def all(self) -> list[Person]:
         return self._select("ORDER BY name")
 
@@ -55,38 +69,55 @@ class People:
             return person
         raise LassogateError(f"nobody named {name!r} is enrolled; see `lassogate people list`")
 
-    def add(self, name: str) -> str:
-        person_id = str(uuid.uuid4())
+    def add(self, name: str, person_id: str | None = None, enrolled: str | None = None) -> str:
+        person_id = person_id or str(uuid.uuid4())
         statement = "INSERT INTO people (id, name, allowed, enrolled) VALUES (?, ?, 0, ?)"
-        self._database.run(statement, person_id, name, rfc3339(datetime.now(UTC)))
+        self._database.run(statement, person_id, name, enrolled or rfc3339(datetime.now(UTC)))
         return person_id
 
     def set_terms(self, person: Person) -> None:
-        """Stores everything that says when the person may come in."""
+        """Stores everything that says when the person may come in, and their consent."""
         run = self._database.run
         with self._database.transaction():
             run(
-                "UPDATE people SET allowed = ?, suspended = ?, valid_from = ?, valid_until = ? WHERE id = ?",
-                *(person.allowed, person.suspended, person.valid_from, person.valid_until, person.id),
+                """UPDATE people SET allowed = ?, suspended = ?, valid_from = ?, valid_until = ?, consent = ?,
+                consent_at = ? WHERE id = ?""",
+                *(person.allowed, person.suspended, person.valid_from, person.valid_until),
+                *(person.consent, person.consent_at, person.id),
             )
             for table, names in (("watch_lists", person.watch_lists), ("memberships", person.groups)):
                 run(f"DELETE FROM {table} WHERE person_id = ?", person.id)
                 for name in set(names):
                     run(f"INSERT INTO {table} VALUES (?, ?)", person.id, name)
 
-    def rename(self, name: str, new_name: str) -> None:
+    def rename(self, person_id: str, name: str) -> None:
         with self._database.transaction():
-            person = self.require(name)
-            if new_name != name and self.by_name(new_name):
-                raise LassogateError(f"somebody named {new_name!r} is enrolled already")
-            self._database.run("UPDATE people SET name = ? WHERE id = ?", new_name, person.id)
+            if (holder := self.by_name(name)) and holder.id != person_id:
+                raise LassogateError(f"somebody named {name!r} is enrolled already")
+            self._database.run("UPDATE people SET name = ? WHERE id = ?", name, person_id)
 
-    def remove(self, name: str) -> Person:
+    def remove(self, person_id: str) -> None:
+        """Their faces stay in the journal until that is flushed."""
         with self.changing():
-            person = self.require(name)
-            self._database.run("DELETE FROM people WHERE id = ?", person.id)
-        self._database.flush_journal()
-        return person
+            self._database.run("DELETE FROM people WHERE id = ?", person_id)
+
+    def note_seen(self, person_id: str, time: str) -> None:
+        """As another door reports it. The log notes this door's own sightings."""
+        statement = """UPDATE people SET last_seen = max(?1, coalesce(last_seen, '')),
+            unseen_since = max(?1, unseen_since) WHERE id = ?2 AND ?1 > coalesce(last_seen, '')"""
+        self._database.run(statement, time, person_id)
+
+    def latest_seen(self, limit: int) -> dict[str, str]:
+        query = "SELECT id, last_seen FROM people WHERE last_seen NOTNULL ORDER BY last_seen DESC LIMIT ?"
+        return dict(self._database.rows(query, limit))
+
+    def start_counting(self, now: str, person_id: str | None = None) -> None:
+        """The time unseen: anew for one person, or else for all whose count has not begun."""
+        which = "id = ?2" if person_id else "unseen_since IS ?2"
+        self._database.run(f"UPDATE people SET unseen_since = ?1 WHERE {which}", now, person_id)
+
+    def unseen_since(self, time: str) -> list[Person]:
+        return self._select("WHERE unseen_since < ?", time)
 
     def source_owner(self, fingerprint: bytes) -> Person | None:
         """For whom a file with this content has been enrolled."""

@@ -1,4 +1,4 @@
-"""Encryption of faces and vectors, with a key that is kept outside the database."""
+"""Encryption of faces, vectors and secrets, with a key that is kept outside the database."""
 
 import hashlib
 import hmac
@@ -25,7 +25,7 @@ class Vault:
             raise StoreError(f"the key {key_file} is damaged: it has {len(key)} bytes, not {KEY_BYTES}")
         self._cipher = ChaCha20Poly1305(hmac.digest(key, b"cipher", "sha256"))  # a Pi 4 has no AES instructions
         self._fingerprint_key = hmac.digest(key, b"fingerprint", "sha256")
-        self._card_key = hmac.digest(key, b"card", "sha256")
+        self.card_key = hmac.digest(key, b"card", "sha256")
 
     def seal(self, content: bytes, context: str) -> bytes:
         """It opens only in the same context, so a face cannot be moved to another person's row."""
@@ -37,10 +37,6 @@ class Vault:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], context.encode())
         except (InvalidTag, ValueError) as error:
             raise StoreError(f"the store does not open with {self._key_file}: wrong key, or damage") from error
-
-    def card_digest(self, number: str) -> bytes:
-        """Keyed, since there are few enough numbers to try them all against a plain hash."""
-        return hmac.digest(self._card_key, number.encode(), "sha256")
 
     def fingerprint(self, path: Path) -> bytes:
         """Keyed, so that the database alone does not confirm that a known photo was enrolled."""

@@ -74,5 +74,5 @@ def test_a_large_roster_follows_the_store_in_place(engine, crowd, state, lassoga
     lassogate("people", "remove", "A")
     assert roster.gallery() is gallery and len(gallery.people) == PEOPLE
     for person in range(40):
-        state.people.remove(str(person))
+        state.people.remove(state.people.require(str(person)).id)
     assert isinstance(roster.gallery(), Gallery)

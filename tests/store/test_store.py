@@ -9,6 +9,7 @@ import pytest
 
 from edge.access.events import Event, EventType
 from edge.access.people import Person
+from edge.service.admin import Admin
 from edge.service.state import State, create_state
 from edge.store import database
 from edge.store.command_ids import CommandIds
@@ -47,7 +48,7 @@ def test_faces_and_vectors_are_encrypted_and_removal_erases_them(lassogate, stat
         assert secret not in stored_bytes(state)
     sealed = [row[0][:24] for row in state.database.rows("SELECT sealed FROM faces UNION SELECT sealed FROM vectors")]
     assert all(piece in stored_bytes(state) for piece in sealed)
-    state.people.remove("A")
+    Admin(state).remove(state.people.require("A"))
     assert not any(piece in stored_bytes(state) for piece in sealed)
 
 

@@ -1,0 +1,56 @@
+"""Days as spreadsheets write them in any locale. One that could be two days is never guessed at."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime
+
+from edge.errors import UsageError
+
+ORDERS = ("dmy", "mdy", "ymd")
+_MIDNIGHT = re.compile(r"[ T](00?:00(:00(\.0+)?)?Z?|12:00(:00)? AM)$")
+_THREE_NUMBERS = re.compile(r"(\d{1,4})\s*([-/.\u5e74])\s*(\d{1,2})\s*[-/.\u6708]\s*(\d{1,4})[.\u65e5]?")
+_IN_WORDS = [
+    form.format(month, year) for form in ("%d {} {}", "{} %d {}") for month in ("%b", "%B") for year in ("%Y", "%y")
+]
+
+
+class Days:
+    def __init__(self, texts: Iterable[str], order: str | None) -> None:
+        """Without `order`, a day such as 31/12/2027 settles it for the whole file."""
+        self._orders, self._is_given = {order} if order else set(ORDERS), bool(order)
+        for readings in () if order else map(_readings, set(texts)):
+            self._orders &= readings.keys() or self._orders
+
+    def read(self, text: str) -> str:
+        readings = _readings(text, self._is_given)
+        days = {day for order, day in readings.items() if order in self._orders}
+        if len(days) == 1 or (not self._orders and len(days := set(readings.values())) == 1 and len(readings) == 3):
+            return days.pop().isoformat()
+        if not readings:
+            raise UsageError(f"{text!r} is not a day; write it as year-month-day, like 2027-12-25")
+        if len(set(readings.values())) == 1:
+            raise UsageError(f"{text!r} has its day and month in another order than the rest of the file, or --dates")
+        choices = " or ".join(f"{day} (--dates {order})" for order, day in readings.items())
+        raise UsageError(f"{text!r} could be {choices}")
+
+
+def _readings(text: str, is_order_given: bool = False) -> dict[str, date]:
+    """By order. A day that leaves no doubt reads the same in all three."""
+    text, readings = _MIDNIGHT.sub("", " ".join(text.split())), {}
+    if not (parts := _THREE_NUMBERS.fullmatch(text)):
+        for form in ("%Y%m%d",) if re.fullmatch(r"\d{8}", text) else _IN_WORDS:
+            with suppress(ValueError):
+                return dict.fromkeys(ORDERS, datetime.strptime(re.sub(r"[-/., ]+", " ", text), form).date())  # noqa: DTZ007
+        return {}
+    first, separator, *rest = parts.groups()
+    # Where dots part a date, the day comes first.
+    settled = "ymd" if len(first) == 4 else "dmy" if separator == "." and not is_order_given else None
+    for order in ORDERS:
+        numbers = dict(zip(settled or order, (first, *rest), strict=True))
+        with suppress(ValueError):
+            if len(numbers["y"]) in (2, 4):
+                readings[order] = date(
+                    int(numbers["y"].rjust(3, "0").rjust(4, "2")), int(numbers["m"]), int(numbers["d"])
+                )
+    return readings

@@ -1,0 +1,43 @@
+"""Signing in and out."""
+
+from contextlib import suppress
+
+from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
+
+from edge.service.console_access import is_password, password_hash
+from edge.store.database import StoreError
+from edge.web.context import admin, console, state
+from edge.web.guard import cookie_name
+from edge.web.sessions import WINDOW_S
+
+pages = Blueprint("sign_in", __name__)
+
+
+@pages.get("/sign-in")
+def form() -> str:
+    return render_template("sign_in.html")
+
+
+@pages.post("/sign-in")
+def submit() -> Response:
+    throttle, address, attempt = console().throttle, request.remote_addr or "", request.form["password"]
+    with throttle.lock:
+        if not throttle.allows(address):
+            abort(429, f"Too many wrong passwords. Try again in {WINDOW_S // 60} minutes.")
+        hashed, is_right = password_hash(state()), is_password(state(), attempt)
+        (throttle.succeeded if is_right else throttle.failed)(address)
+    with suppress(StoreError):  # the owner must be able to see that the disk is full
+        admin().record("signed in" if is_right else "wrong password")
+    if not (is_right and hashed):
+        abort(403, "That is not the password.")
+    response, token = jsonify(go=url_for("live.page")), console().sessions.begin(hashed)
+    response.set_cookie(cookie_name(), token, secure=state().config.console.uses_tls, httponly=True, samesite="Strict")
+    return response
+
+
+@pages.post("/sign-out")
+def sign_out() -> Response:
+    console().sessions.end(request.cookies[cookie_name()])
+    response = jsonify(go=url_for(".form"))
+    response.delete_cookie(cookie_name())
+    return response

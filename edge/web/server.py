@@ -1,0 +1,74 @@
+"""The HTTP server: a few threads of the daemon's own process."""
+
+import logging
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from cheroot.wsgi import Server
+
+from edge.errors import LassogateError
+from edge.service.daemon import Running
+from edge.service.state import CERTIFICATE_FILE, State
+from edge.web.app import create_app
+
+_THREADS, _MOST_WAITING = 4, 64
+_SILENCE_S = 5
+_MOST_HEADER_BYTES = 2**15
+# The frame loop lets go of Python's lock dozens of times a frame. By default it would wait 5 ms for it each time.
+_SWITCH_INTERVAL_S = 0.0002
+
+log = logging.getLogger(__name__)
+
+
+class _Tls(BuiltinSSLAdapter):
+    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        """cheroot would shake hands on its one accepting thread, where a silent client stops all others."""
+        wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        return wrapped, {"wsgi.url_scheme": "https"}
+
+
+class _Server(Server):
+    max_request_header_size = _MOST_HEADER_BYTES
+
+    def error_log(self, msg: str = "", *_: Any, **__: Any) -> None:
+        log.debug("%s", msg)  # every browser that doubts the certificate causes one
+
+
+@contextmanager
+def serving(state: State, running: Running | None) -> Iterator[None]:
+    config = state.config.console
+    server = _Server(
+        (config.listen, config.port),
+        create_app(state, running),
+        _THREADS,
+        server_name="lassogate",
+        request_queue_size=_MOST_WAITING,
+        timeout=_SILENCE_S,
+        shutdown_timeout=1,
+        accepted_queue_size=_MOST_WAITING,
+        accepted_queue_timeout=0,
+    )
+    certificate = config.cert_file or str(state.folder / CERTIFICATE_FILE)
+    try:
+        if config.uses_tls:
+            server.ssl_adapter = _Tls(certificate, config.key_file or certificate, private_key_password="")
+    except OSError as error:
+        remedy = "check [console]" if config.cert_file else "`lassogate console password` makes one"
+        raise LassogateError(f"cannot load the certificate {certificate} ({error.strerror}); {remedy}") from error
+    try:
+        # Its threads inherit this one's being a daemon, so a stuck request cannot keep the process alive.
+        server.prepare()
+    except OSError as error:
+        raise LassogateError(f"cannot listen on {config.listen}, port {config.port} ({error})") from error
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    threading.Thread(target=server.serve, name="console", daemon=True).start()
+    try:
+        yield
+    finally:
+        server.stop()

@@ -1,4 +1,5 @@
 import importlib.metadata
+import io
 import json
 import os
 import shutil
@@ -81,8 +82,9 @@ class Outcome:
 
 @pytest.fixture
 def lassogate(monkeypatch, capfd):
-    def run(*arguments):
+    def run(*arguments, typed=""):
         capfd.readouterr()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
         monkeypatch.setattr(sys, "argv", ["lassogate", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()

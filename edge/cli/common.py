@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, TextIO
 import click
 import platformdirs
 
-from edge.errors import UsageError
+from edge.errors import LassogateError, UsageError
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -122,6 +123,8 @@ def output(path: Path, state: "State") -> AbstractContextManager[IO[bytes]]:
         return nullcontext(sys.stdout.buffer)
     if path.resolve() in state.own_files():
         raise UsageError(f"{path} is one of the terminal's own files; name another")
+    if path.parent.is_dir() and not os.access(path.parent, os.W_OK):  # as for the service's user, in a home folder
+        raise LassogateError(f"no permission to write {path}; give - in its place, and end the command with > FILE")
     return replacing(path)
 
 

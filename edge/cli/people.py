@@ -160,7 +160,7 @@ def erase(state: "State", name: str) -> None:
 def export(state: "State", name: str, file: Path) -> None:
     """Write all that is held about a person to a ZIP file, or with - to standard output."""
     from edge.service.admin import CLI
-    from edge.service.privacy import export_person
+    from edge.service.person_export import export_person
 
     person = state.people.require(clean_name(name))
     with output(file, state) as opened:

@@ -7,7 +7,6 @@ import numpy as np
 from edge.features.feature import Vector
 from edge.recognition.profile import Calibration
 
-MAX_SAMPLES = 12
 _LONE_SHARE = 0.4  # of a squared distance, put down to a lone sample's own oddity
 _NEAR_COPY = 0.06  # distance in the main channel, in which strangers are about 1.4 apart
 

@@ -15,6 +15,7 @@ _Lit = Literal["quotient", "classic_quotient", "relit"]
 FeatureKind = Literal["learned", "constraint", "geometry", "downsample", "random", _Subspace, _Lit]
 SUBSPACES = get_args(_Subspace)
 
+MAX_SAMPLES = 12  # of each person
 DEFAULT_DIM = 240
 _GRIDS = ("downsample", "decimate")
 

@@ -11,12 +11,17 @@ from edge.access.events import rfc3339
 from edge.access.people import SEVERITIES, Person, clean_name
 from edge.access.schedule import Group, Holiday, Hours, zone_named
 from edge.errors import LassogateError, UsageError
+from edge.recognition.settings import MAX_SAMPLES
 from edge.service.clock import trusted_now
 from edge.service.config import check_device
 from edge.service.state import UNFINISHED, State
+from edge.store.traces import ERASED_NAME, Pieces
 
 CLI = "command line"
 MOST_OF_EACH = 100  # a person's groups, lists or cards; a group's hours or doors
+_STILL_IN_FITS = "The fitted arrays keep traces of their face until the next `lassogate fit`."
+_FITS_GONE = "The fitted arrays held their face, and are gone. Run `lassogate fit` and `calibrate` again."
+_UNFINISHED = "A backup or a full disk is in the way of overwriting their last bytes. The daemon keeps trying."
 _TERMS = ("allowed", "groups", "watch_lists", "valid_from", "valid_until", "suspended", "consent")
 _WORDS: dict[object, str] = {None: "none", True: "yes", False: "no"}
 
@@ -82,24 +87,31 @@ class Admin:
         with self._changing():
             self._state.people.remove(person.id)
             self.record("removed", person)
-        notes = ["The fitted arrays keep traces of their face until the next `lassogate fit`."]
-        return notes * self._state.traces.is_in_fits(person.id) + self._flush_journal()
+        is_flushed, is_in_fits = self._state.database.flush_journal(), self._state.traces.is_in_fits(person.id)
+        return [_STILL_IN_FITS] * is_in_fits + [_UNFINISHED] * (not is_flushed)
 
-    def erase(self, name: str) -> list[str]:
-        """A person, or what is left of removed ones by that name. Returns what the owner has yet to see to."""
-        state, notes = self._state, []
-        person = state.people.by_name(name)
-        person_ids = [*([person.id] if person else []), *state.traces.ids_named(name)]
-        if not person_ids:
-            raise LassogateError(f"nobody named {name!r} is enrolled, or in the logs")
-        with self._changing():
-            for person_id in person_ids:
-                state.people.remove(person_id)
-                self.record("erased", Person(person_id, name, False, (), 0, ""))
-        if any([state.traces.erase(person_id) for person_id in person_ids]):  # noqa: C419  (each must run)
-            notes.append("The fitted arrays held their face, and are gone. Run `lassogate fit` and `calibrate` again.")
+    def erase(self, *names: str) -> list[str]:
+        """People, and what is left of removed ones by those names. Returns what the owner has yet to see to."""
+        state, erasures, was_in_fits = self._state, {}, False
+        for name in names:
+            person, removed = state.people.by_name(name), state.traces.ids_named(name)
+            if not (person or removed):
+                raise LassogateError(f"nobody named {name!r} is enrolled, or in the logs")
+            for person_id in [person.id, *removed] if person else removed:
+                with self._changing():
+                    was_in_fits |= state.traces.is_in_fits(person_id)
+                    erasures[person_id] = self.begin_erasure(person_id)
+                state.traces.clear_logs(person_id)
         shutil.rmtree(state.folder / UNFINISHED, ignore_errors=True)
-        return notes + self._flush_journal()
+        return [_FITS_GONE] * was_in_fits + [_UNFINISHED] * (not state.traces.finish(erasures))
+
+    def begin_erasure(self, person_id: str) -> Pieces:
+        with self._state.database.transaction():
+            pieces = self._state.traces.begin(person_id, MAX_SAMPLES)
+            if pieces != set():  # else this terminal never knew them
+                self._state.people.remove(person_id)
+                self.record("erased", Person(person_id, ERASED_NAME, False, (), 0, ""))
+        return pieces
 
     def add_card(self, person: Person, number: str) -> None:
         with self._changing():
@@ -161,10 +173,6 @@ class Admin:
         with self._state.database.transaction():  # each door has its own, whoever owns the roster
             self._state.locked_down = active
             self.record("locked down" if active else "lock-down lifted")
-
-    def _flush_journal(self) -> list[str]:
-        notes = ["The journal is in use, as by a backup. It is emptied within ten minutes of that ending."]
-        return [] if self._state.database.flush_journal() else notes
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

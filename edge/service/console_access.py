@@ -31,8 +31,7 @@ def set_password(state: State, password: str | None) -> None:
         Admin(state).record("console password set" if password else "console turned off")
 
 
-def is_password(state: State, attempt: str) -> bool:
-    stored = password_hash(state)
+def matches(stored: bytes | None, attempt: str) -> bool:
     return bool(stored and hmac.compare_digest(stored, _hashed(attempt, stored[:_SALT_BYTES])))
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from edge.access.people import Person
 from edge.errors import LassogateError, UnusableFileError
 from edge.features.feature import Vector
-from edge.recognition.hygiene import MAX_SAMPLES, most_varied
+from edge.recognition.hygiene import most_varied
+from edge.recognition.settings import MAX_SAMPLES
 from edge.service.admin import CLI, Admin
 from edge.service.engine import Engine
 from edge.service.read_ahead import read_ahead

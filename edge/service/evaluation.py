@@ -12,12 +12,12 @@ from edge.errors import LassogateError, UnusableFileError
 from edge.features.occlusion import Cover, View
 from edge.recognition.calibration import gallery_calibration
 from edge.recognition.gallery import Gallery
-from edge.recognition.hygiene import MAX_SAMPLES, most_varied
+from edge.recognition.hygiene import most_varied
 from edge.recognition.probe import Probe
 from edge.recognition.profile import Description, Profile
 from edge.recognition.recogniser import Match, Recogniser
 from edge.recognition.refinement import refined
-from edge.recognition.settings import Security
+from edge.recognition.settings import MAX_SAMPLES, Security
 from edge.recognition.trials import Trials
 from edge.service.engine import Engine
 from edge.service.protocols import Protocol

@@ -17,10 +17,10 @@ from edge.service.command_desk import Abilities, CommandDesk
 from edge.service.delivery import Delivery
 from edge.service.entrance import Entrance
 from edge.service.health import Health
+from edge.service.housekeeping import Housekeeping
 from edge.service.keys import Keys
 from edge.service.live_view import LiveView
 from edge.service.outbox import Outbox
-from edge.service.privacy import drop_what_is_due
 from edge.service.reader_watch import watch_reader
 from edge.service.reporter import Reporter
 from edge.service.sharing.keys import CONDITION
@@ -29,7 +29,7 @@ from edge.service.vitals import Vitals, answer_if_asked
 from edge.service.worker import Errands, Worker
 
 _PATIENCE_AFTER_REPLAY_S, _PATIENCE_ON_STOP_S = 5.0, 2.0
-_LOCK_DOWN_POLL_S, _QUESTION_POLL_S, _LOG_RETRY_S, _RETENTION_INTERVAL_S = 0.2, 0.5, 2.0, 600.0
+_LOCK_DOWN_POLL_S, _QUESTION_POLL_S, _LOG_RETRY_S = 0.2, 0.5, 2.0
 _STATE_KEYS = {"contact": ("open", "forced_open", "held_open"), "tamper": ("tamper",), "fire": ("fire",)}
 
 log = logging.getLogger(__name__)
@@ -67,9 +67,9 @@ class Terminal:
         else:
             log.warning("no broker is set in [mqtt], so events stay in the log on this device")
         self._errands.every(_LOG_RETRY_S, self.reporter.retry)
-        self._errands.every(_RETENTION_INTERVAL_S, partial(drop_what_is_due, self._state, bool(broker)))
         self._errands.every(_QUESTION_POLL_S, partial(answer_if_asked, self._state, self.vitals))
         self._workers.callback(Worker("errands", self._errands.run, self._stop).close)
+        self._workers.callback(Worker("housekeeping", Housekeeping(self._state, bool(broker)).run, self._stop).close)
         if claims and config.door and config.door.reader:
             reading = partial(watch_reader, config.door.reader, claims, self.reporter)
             self._workers.callback(Worker("reader", reading, self._stop).close)

@@ -66,7 +66,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             person_id TEXT, name TEXT, detail TEXT)""",
         "CREATE INDEX changes_by_person ON changes (person_id) WHERE person_id IS NOT NULL",
         "CREATE INDEX changes_by_name ON changes (name) WHERE name IS NOT NULL",
-        "CREATE TABLE erased (person_id TEXT PRIMARY KEY) WITHOUT ROWID",
+        "CREATE TABLE erased (person_id TEXT PRIMARY KEY, is_finished INTEGER NOT NULL) WITHOUT ROWID",
         "CREATE TABLE fitted_on (person_id TEXT PRIMARY KEY) WITHOUT ROWID",  # '*' for anybody
         "INSERT INTO fitted_on SELECT '*' FROM settings WHERE key GLOB 'fit/*' LIMIT 1",
         # Each answers a selection in `seq` order, without reading an event.
@@ -101,8 +101,11 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         *(
             f"""CREATE TRIGGER count_{table}_{change.split()[0].lower()} AFTER {change} ON {table} BEGIN
                 UPDATE settings SET value = value + 1 WHERE key = 'edits'; END"""
-            for table in ("people", "groups", "holidays", "severities", "erased")
-            for change in ("INSERT", "DELETE", "UPDATE OF stamp" if table == "people" else "UPDATE")
+            for table, update in (
+                *(("people", "UPDATE OF stamp"), ("erased", "UPDATE OF person_id")),
+                *((table, "UPDATE") for table in ("groups", "holidays", "severities")),
+            )
+            for change in ("INSERT", "DELETE", update)
         ),
     ),
 )

@@ -1,14 +1,22 @@
-"""What is left of a person once they have been removed: their name in the logs, and their face in fitted arrays."""
+"""Erasing what a removal leaves of a person: their name in the logs, their face in fitted arrays, and stray bytes."""
 
+import shutil
 import time
+from collections.abc import Mapping
 
 from edge.store.database import Database
+from edge.store.slack import slack_of
 
 ERASED_NAME = "(erased)"
 _BATCH, _PAUSE_S = 500, 0.02  # the door must be able to log between two batches
+_PIECE_BYTES, _STRIDE, _MOST_IN_PAGE = 8, 64, 4096
+
+Pieces = set[bytes] | None  # to know a person's bytes by; None if they are no longer known
 
 
 class Traces:
+    """An erasure is `begin`, with the removal; then `clear_logs`; then `finish`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -21,8 +29,37 @@ class Traces:
     def is_in_fits(self, person_id: str) -> bool:
         return bool(self._database.value("SELECT 1 FROM fitted_on WHERE person_id IN (?, '*')", person_id))
 
-    def erase(self, person_id: str) -> bool:
-        """Returns whether fitted arrays had to go. If it is interrupted, it can be repeated."""
+    def unfinished(self) -> set[str]:
+        return {person_id for (person_id,) in self._database.rows("SELECT person_id FROM erased WHERE NOT is_finished")}
+
+    def begin(self, person_id: str, most_faces: int) -> Pieces:
+        """Call before their removal, in its transaction. Somebody with `most_faces` may have had others."""
+        database = self._database
+        database.run("INSERT OR REPLACE INTO erased VALUES (?, 0)", person_id)
+        if self.is_in_fits(person_id):
+            database.run("DELETE FROM settings WHERE key GLOB 'fit/*'")
+            database.run("DELETE FROM fitted_on")
+            return None
+        name = database.value("SELECT name FROM people WHERE id = ?", person_id)
+        history = list(database.rows("SELECT name, action FROM changes WHERE person_id = ?", person_id))
+        if name is None:
+            query = "SELECT 1 FROM events WHERE json_extract(json, '$.person_id') = ? LIMIT 1"
+            return None if history or database.value(query, person_id) else set()
+        had_others = any(old != name or action == "cards removed" for old, action in history)
+        if had_others or database.value("SELECT count(*) FROM faces WHERE person_id = ?", person_id) >= most_faces:
+            return None
+        query = """SELECT sealed FROM faces WHERE person_id = ?1 UNION ALL SELECT sealed FROM cards WHERE person_id = ?1
+            UNION ALL SELECT vectors.sealed FROM faces JOIN vectors ON face_id = id WHERE person_id = ?1"""
+        texts = [text.encode() for text in (person_id, name)]
+        blobs = [blob[:_MOST_IN_PAGE] for (blob,) in database.rows(query, person_id) if blob]
+        return {
+            whole[start : start + _PIECE_BYTES]
+            for wholes, stride in ((texts, 1), (blobs, _STRIDE))
+            for whole in wholes
+            for start in range(0, max(len(whole) - _PIECE_BYTES, 0) + 1, stride)
+        }
+
+    def clear_logs(self, person_id: str) -> None:
         database, after_seq = self._database, 0
         whose = "json_extract(json, '$.person_id') = ?1 AND seq > ?2"
         statement = f"""UPDATE events SET json = json_set(json, '$.name', ?3, '$.lists', NULL)
@@ -30,10 +67,22 @@ class Traces:
         while len(seqs := [seq for (seq,) in database.rows(statement, person_id, after_seq, ERASED_NAME)]) == _BATCH:
             after_seq = max(seqs)
             time.sleep(_PAUSE_S)
+        database.run("UPDATE changes SET name = ?, detail = NULL WHERE person_id = ?", ERASED_NAME, person_id)
+
+    def finish(self, erasures: Mapping[str, Pieces]) -> bool:
+        """False if the journal is in use, or the disk too full. Nothing can be logged while the file is rewritten,
+        so that is done only if a piece is found, or cannot be ruled out."""
+        database, sought = self._database, list(erasures.values())
+        if not database.flush_journal():
+            return False
+        slack = slack_of(database) if any(sought) and None not in sought else b""
+        if any(pieces is None or any(piece in slack for piece in pieces) for pieces in sought):
+            if shutil.disk_usage(database.path).free < 2.2 * database.path.stat().st_size:
+                return False
+            database.run("VACUUM")
+            if not database.flush_journal():
+                return False
         with database.transaction():
-            database.run("UPDATE changes SET name = ?, detail = NULL WHERE person_id = ?", ERASED_NAME, person_id)
-            database.run("INSERT OR IGNORE INTO erased VALUES (?)", person_id)
-            if was_in_fits := self.is_in_fits(person_id):
-                database.run("DELETE FROM settings WHERE key GLOB 'fit/*'")
-                database.run("DELETE FROM fitted_on")
-        return was_in_fits
+            for person_id in erasures:
+                database.run("UPDATE erased SET is_finished = 1 WHERE person_id = ?", person_id)
+        return True

@@ -1,9 +1,9 @@
 """Who is signed in, and who has guessed too often. Both are forgotten at a restart."""
 
 import secrets
-import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from edge.access.allowance import Allowance
@@ -42,25 +42,30 @@ class Sessions:
 
 
 class Throttle:
-    """Hold `lock` for a whole attempt: a hash takes memory, and guesses in parallel must count too."""
+    """Attempts take turns on one thread: guesses in parallel must count too, and each thread that has worked out a
+    hash keeps its memory."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "sign-in")
         self._failures: dict[str, Allowance] = {}
         self._all_failures = Allowance(_FROM_ALL, WINDOW_S)
         self._known: set[str] = set()  # guesses from elsewhere do not lock out whoever has signed in before
 
-    def allows(self, address: str) -> bool:
-        now, own = time.monotonic(), self._failures.get(address)
-        return not (own and own.is_spent(now)) and (address in self._known or not self._all_failures.is_spent(now))
+    def attempt(self, address: str, is_right: Callable[[], bool]) -> bool | None:
+        """None if there have been too many."""
+        return self._thread.submit(self._attempt, address, is_right).result()
 
-    def failed(self, address: str) -> None:
-        self._failures[address] = own = self._failures.pop(address, None) or Allowance(_FROM_ONE, WINDOW_S)
+    def _attempt(self, address: str, is_right: Callable[[], bool]) -> bool | None:
+        now, own = time.monotonic(), self._failures.get(address) or Allowance(_FROM_ONE, WINDOW_S)
+        if own.is_spent(now) or (address not in self._known and self._all_failures.is_spent(now)):
+            return None
+        self._failures.pop(address, None)
+        if is_right():
+            self._known.add(address)
+            return True
+        self._failures[address] = own
         for allowance in (own, self._all_failures):
-            allowance.count(time.monotonic())
+            allowance.count(now)
         for oldest in list(self._failures)[:-_MOST_ADDRESSES]:
             del self._failures[oldest]
-
-    def succeeded(self, address: str) -> None:
-        self._failures.pop(address, None)
-        self._known.add(address)
+        return False

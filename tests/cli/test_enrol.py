@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from edge.recognition.hygiene import MAX_SAMPLES
+from edge.recognition.settings import MAX_SAMPLES
 from tests.scenes import portrait, save, scene
 
 Turn = PIL.Image.Transpose

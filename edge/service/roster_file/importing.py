@@ -1,5 +1,6 @@
 """Importing a roster. It adds and changes people, and removes nobody."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -47,7 +48,7 @@ class Imported:
 def beside(folder: Path) -> Locate:
     def locate(cell: str) -> list[Path]:
         path = folder / cell.replace("\\", "/")  # as Windows writes it
-        if "\0" in cell or not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110  (which raises for a name that is too long)
             raise LassogateError(f"there is no file {path}")
         return files_below(path) if path.is_dir() else [path]
 

@@ -1,8 +1,10 @@
 """Makes the store equal to the roster that the latest head describes, fetching only what differs."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -24,7 +26,9 @@ from edge.service.sharing.messages import (
 )
 from edge.service.sharing.records import take_faces, take_rules, take_terms
 from edge.service.state import State
+from edge.store.database import StoreError
 from edge.store.shared import ERASED
+from edge.store.traces import Pieces
 
 _BATCH = 16
 _POLL_S, _RETRY_S, _STALLED_S = 0.25, 0.5, 5.0
@@ -41,6 +45,8 @@ class Follower:
         self._listed: dict[str, bytes] = {}  # the hash of each shelf that has been compared with the store
         self._wanted: dict[str, bytes] = {}  # the stamp of each person who is yet to be fetched
         self._left_out: set[str] = set()  # for want of memory
+        self._erasures: dict[str, Pieces] = {}
+        self._has_removed = False
         self._misses, self._progress_at, self._retry_at, self._seen_at = 0, time.monotonic(), 0.0, -math.inf
         self._is_key_wrong, self._reported = False, Report(0, "offline")
 
@@ -56,6 +62,15 @@ class Follower:
             if condition == "stalled":
                 self._shut_out_the_doubtful()
             self._report(condition)
+            if self._has_removed and condition != "catching_up":  # it can take long, and the next removal must not wait
+                threading.Thread(target=self._overwrite, args=[self._erasures], name="erasure", daemon=True).start()
+                self._erasures, self._has_removed = {}, False
+
+    def _overwrite(self, erasures: dict[str, Pieces]) -> None:
+        with closing(self._state.database), suppress(StoreError):  # housekeeping takes up what is left
+            for person_id in erasures:
+                self._state.traces.clear_logs(person_id)
+            self._state.traces.finish(erasures)
 
     @property
     def _unlisted(self) -> list[str]:
@@ -112,17 +127,15 @@ class Follower:
     def _take_shelf(self, prefix: str, shelf: Shelf) -> None:
         state, listed, held = self._state, dict(shelf), dict(self._state.shared.stamps(prefix))
         differing = {person_id: stamp for person_id, stamp in shelf if held.get(person_id) != stamp}
-        erased = {person_id for person_id, stamp in differing.items() if stamp == ERASED}
-        for person_id in (gone := held.keys() - listed.keys() | erased):
+        for person_id in held.keys() - listed.keys():
             with state.database.transaction():
                 state.shared.forget_erasure(person_id)
                 if person := state.people.by_id(person_id):
                     state.people.remove(person_id)
-                    self._admin.record("erased" if person_id in erased else "removed", person)
-        for person_id in erased:
-            state.traces.erase(person_id)
-        if gone & held.keys():
-            state.database.flush_journal(patience_s=0.5)
+                    self._admin.record("removed", person)
+            self._has_removed = True
+        for person_id in [person_id for person_id, stamp in differing.items() if stamp == ERASED]:
+            self._erasures[person_id], self._has_removed = self._admin.begin_erasure(person_id), True
         for person_id in [person_id for person_id in (*self._wanted, *self._left_out) if person_id[:2] == prefix]:
             self._wanted.pop(person_id, None)
             self._left_out.discard(person_id)

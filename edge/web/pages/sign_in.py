@@ -1,10 +1,11 @@
 """Signing in and out."""
 
 from contextlib import suppress
+from functools import partial
 
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
-from edge.service.console_access import is_password, password_hash
+from edge.service.console_access import matches, password_hash
 from edge.store.database import StoreError
 from edge.web.context import admin, console, state
 from edge.web.guard import cookie_name
@@ -20,12 +21,10 @@ def form() -> str:
 
 @pages.post("/sign-in")
 def submit() -> Response:
-    throttle, address, attempt = console().throttle, request.remote_addr or "", request.form["password"]
-    with throttle.lock:
-        if not throttle.allows(address):
-            abort(429, f"Too many wrong passwords. Try again in {WINDOW_S // 60} minutes.")
-        hashed, is_right = password_hash(state()), is_password(state(), attempt)
-        (throttle.succeeded if is_right else throttle.failed)(address)
+    hashed = password_hash(state())
+    is_right = console().throttle.attempt(str(request.remote_addr), partial(matches, hashed, request.form["password"]))
+    if is_right is None:
+        abort(429, f"Too many wrong passwords. Try again in {WINDOW_S // 60} minutes.")
     with suppress(StoreError):  # the owner must be able to see that the disk is full
         admin().record("signed in" if is_right else "wrong password")
     if not (is_right and hashed):

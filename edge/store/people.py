@@ -55,6 +55,9 @@ class People:
             OR id IN (SELECT person_id FROM watch_lists WHERE name = ?2) ORDER BY name LIMIT ?3 OFFSET ?4"""
         return self._select(clause, text.casefold(), text, limit, offset)
 
+    def names(self) -> set[str]:
+        return {name for (name,) in self._database.rows("SELECT name FROM people")}
+
     def all(self) -> list[Person]:
         return self._select("ORDER BY name")
 

@@ -27,7 +27,7 @@ _AROUND_EYES = (
 _LEVEL_WITH_EYES = (Patch((168,), 16, 24, 2), Patch((127,), 36, 28, -4), Patch((356,), 36, 28, -4))
 _AROUND_MOUTH = (Patch((138,), 20, 28, -6), Patch((367,), 20, 28, -6), *_CHEEKS, _NOSE)
 _MOUTH, _UPPER_LIP, _LOWER_LIP = Patch((13, 14), 36, 18), Patch((0,), 32, 10, -2), Patch((17,), 32, 10, 1)
-_MIDDLE_OF_LOWER_LIP = Patch((17,), 20, 14, 1)
+_LIP_MIDDLES = (Patch((0,), 20, 20), Patch((17,), 20, 14, 1))
 _CHIN = Patch((152,), 40, 16)
 _NOSE_TIP, _BETWEEN_BROWS = Patch((1,), 20, 14), Patch((9,), 30, 14)
 _EYE_CORNERS = (Patch((133,), 16, 12), Patch((362,), 16, 12))
@@ -122,11 +122,10 @@ def _lips_parted(closed: Moment, parted: Moment) -> bool:
 
 
 def _is_bare(one: Moment, other: Moment) -> bool:
-    """The edge of a rod that uncovers a print's open mouth can pass for the lower lip. But a lip ends at the
+    """The edge of a rod that uncovers a print's open mouth can pass for a lip. But a lip ends at the
     mouth's corners, where a rod hides them or runs on."""
-    return (
-        min(one.compare(other, corner, reach=3).likeness for corner in _MOUTH_CORNERS) >= _SAME_LIP
-        and max(moment.echo(_MIDDLE_OF_LOWER_LIP, aside=42, reach=15) for moment in (one, other)) <= _LIP_ECHO
+    return min(one.compare(other, corner, reach=3).likeness for corner in _MOUTH_CORNERS) >= _SAME_LIP and all(
+        moment.echo(lip, aside=42, reach=15) <= _LIP_ECHO for moment in (one, other) for lip in _LIP_MIDDLES
     )
 
 

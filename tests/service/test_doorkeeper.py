@@ -256,6 +256,7 @@ def test_the_challenge(cast, state, engine, obedience, expected):
         (73, 9073, True),
         (2, 20002, True),
         (161, 20161, True),
+        (389, 20389, True),
     ],
 )
 def test_the_prints_that_come_nearest_to_a_sign_of_life(data, engine, tmp_path, index, seed, waving):

@@ -39,7 +39,10 @@ def terms(state):
     ("content", "options"),
     [
         (CLEAN, []),
-        ("\ufeffName;Group;Card;Valid from;Valid until\r\nDoe, Zoë;staff;0012345;01.02.2027;31.12.27\r\n;;;;\r\n", []),
+        (
+            "\ufeffName;Group;Card;Valid from;Valid until\r\nDoe,\xa0Zoë;STAFF;0012345;01.02.2027;31.12.27\r\n;;;;\r\n",
+            [],
+        ),
         ("sep=;\nname;group;card;from;until\nDoe, Zoë;staff;'0012345;01/02/2027;31/12/2027\n", []),
         ('Staff list,,\n\nname,group,card,from,until,\n"Doe, Zoe\u0308", staff ,"=""0012345""",2/1/27,12/31/27,\n', []),
         (
@@ -80,7 +83,8 @@ def test_every_locale_imports_the_same(imported, state, content, options):
         ("name,card\nA,5555\nB,5555", "row 3, card: row 2 gives this number"),
         ("name,card\nA,0012345", "'Doe, Zoë' holds this number"),
         ('name,card\n"Doe, Zoë",12345', "without its leading zeros"),
-        ("name,group\nA,Staff", "row 2, group: there is no group named 'Staff'"),
+        ("name,group\nA,Stuff", "row 2, group: there is no group named 'Stuff'"),
+        ("name;suspended\ndoe,  ZOË;yes", "is nearly 'Doe, Zoë'"),
         ("name,valid till\nA,2020-01-01", "row 1: the heading 'valid till'"),
         ("name,card,PIN\nA,1111,2222", "two columns for card"),
         ("name\nDoe, J", "row 2: cell 2 has no heading"),

@@ -2,14 +2,14 @@
 
 python -m tools.benchmark DATA SCRATCH [PART...]
 
-SCRATCH keeps the peers' environments, features and galleries between runs, and needs about 3 GB.
+SCRATCH keeps the peers' environments, features and galleries between runs, and needs about 6 GB.
 """
 
 import argparse
 import logging
 from pathlib import Path
 
-from tools.benchmark import daemon, faces, growth, scale, solver
+from tools.benchmark import console, daemon, doors, faces, growth, scale, solver
 from tools.benchmark.workshop import Workshop
 
 PARTS = {
@@ -25,6 +25,9 @@ PARTS = {
     "adding": scale.adding,
     "memory": daemon.memory,
     "growth": growth.rows,
+    "answers": console.answers,
+    "console": console.cost,
+    "doors": doors.rows,
 }
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -1,6 +1,7 @@
 """What a roster's rows would change. One fault anywhere, and there is no plan."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -45,18 +46,24 @@ class Planner:
         self._entries: dict[str, Entry] = {}
         self._holders: dict[str, Entry] = {}
         self._faults: list[tuple[int, str]] = []
+        self._names, self._groups = state.people.names(), {group.name for group in state.groups.all()}
 
     def plan(self, rows: list[Row], date_order: str | None) -> list[Entry]:
         days = Days((row.cells.get(key, "") for row in rows for key in ("valid_from", "valid_until")), date_order)
         for row in rows:
             with self._at(row.number):
                 name = clean_name(unguarded(row.cells.get("name", "")))
+                name = name if name in self._names else name.replace("\N{NO-BREAK SPACE}", " ")
                 entry = self._entries.setdefault(name, Entry(name, row.number))
                 for column, cell in row.cells.items():
                     with self._at(row.number, column):
                         self._take(entry, row.number, column, unguarded(cell), days)
+        unlisted = {_folded(name): name for name in self._names - self._entries.keys()}
         for entry in self._entries.values():
             with self._at(entry.row):
+                # Or a limit that is meant for somebody would go to a new person, and leave them as they were.
+                if entry.name not in self._names and (alike := unlisted.get(_folded(entry.name))):
+                    raise UsageError(f"{entry.name!r} is nearly {alike!r}, who is enrolled; spell it so, or list both")
                 self._compare(entry)
         if self._faults:
             raise RosterError([fault for _, fault in sorted(self._faults)])
@@ -73,7 +80,7 @@ class Planner:
         if key := _MANY.get(column):
             names = entry.terms.setdefault(key, set())
             if cell:
-                names.add(self._state.groups.require(clean_name(cell)).name if column == "group" else clean_name(cell))
+                names.add(self._group_named(clean_name(cell)) if column == "group" else clean_name(cell))
         elif key := _ONE.get(column):
             blank = False if column in ("all_hours", "suspended") else None
             earlier = entry.terms.setdefault(key, blank)
@@ -90,6 +97,10 @@ class Planner:
             entry.cards[number] = row
         elif column == "photo" and cell:
             entry.photos += self._locate(cell)
+
+    def _group_named(self, name: str) -> str:
+        alike = [name] if name in self._groups else [each for each in self._groups if _folded(each) == _folded(name)]
+        return alike[0] if len(alike) == 1 else self._state.groups.require(name).name
 
     def _compare(self, entry: Entry) -> None:
         state = self._state
@@ -119,6 +130,12 @@ class Planner:
             and not (holder.name in self._entries and self._entries[holder.name].cards)
         ):
             raise UsageError(f"{holder.name!r} holds this number")
+
+
+def _folded(name: str) -> str:
+    """Without differences of case, width, spacing and invisible marks."""
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(letter for letter in letters if unicodedata.category(letter) not in ("Zs", "Cf"))
 
 
 def _yes_or_no(cell: str) -> bool:

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TextIO
 
@@ -46,7 +46,9 @@ def with_state(command: Command) -> Command:
     def opening(folder: Path, config: Path | None, **options: Any) -> None:
         from edge.service.state import State
 
-        command(State(folder, config), **options)
+        state = State(folder, config)
+        with closing(state.database):
+            command(state, **options)
 
     return state_option(config_option(opening))
 

@@ -26,7 +26,7 @@ from edge.service.state import (
     claimed,
     finish_restoring,
 )
-from edge.store.database import Database, StoreError
+from edge.store.database import Database, StoreError, is_open_elsewhere
 
 
 def back_up(state: State, file: IO[bytes], passphrase: str) -> list[Path]:
@@ -66,6 +66,8 @@ def restore(folder: Path, file: IO[bytes], passphrase: str, replace: bool) -> St
         with _scratch(folder) as scratch:
             _unpack(stream, staged := scratch / RESTORED)
             _check(staged)
+            if is_open_elsewhere(folder / DATABASE_FILE):  # it would go on to write under the old key
+                raise LassogateError(f"another command is using {folder}; end it first. Nothing was changed")
             (staged / RESTORED).touch()
             sync_folder(staged)
             staged.replace(folder / RESTORED)

@@ -71,10 +71,12 @@ class FrameLoop:
 
     def watch(self, feed: LiveFeed, fps: float) -> None:
         camera = self._config.camera
-        due = last_frame_at = time.monotonic()
+        # It may run one frame ahead, or with a camera of the same rate each frame could wait a whole interval.
+        last_frame_at = time.monotonic()
+        due = last_frame_at - 2 / fps
         while not self._stop.wait(max(due - time.monotonic(), 0)):
             if frame := feed.take(_FRAME_WAIT_S):
-                due = max(due + 1 / fps, time.monotonic())
+                due = max(due + 1 / fps, time.monotonic() - 1 / fps)
                 if camera.rotation:
                     turned = cv2.rotate(frame.image, _ROTATIONS[camera.rotation])
                     frame = replace(frame, image=np.asarray(turned, np.uint8))

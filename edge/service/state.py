@@ -53,7 +53,7 @@ class State:
         self.groups, self.holidays = Groups(self.database), Holidays(self.database)
         self.watch_lists, self.cards = WatchLists(self.database), Cards(self.database, self.vault)
         self.changes = Changes(self.database, self.config.log.max_events)
-        self.traces, self.shared = Traces(self.database), Shared(self.database)
+        self.traces, self.shared = Traces(self.database, self.events), Shared(self.database)
 
     @cached_property
     def faces(self) -> "Faces":

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,15 @@ _BUSY_TIMEOUT_S = 30
 
 class StoreError(LassogateError):
     pass
+
+
+def is_open_elsewhere(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=0, uri=True)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.Error as error:  # a missing or damaged one is open nowhere
+        return error.sqlite_errorname == "SQLITE_BUSY"
+    return False
 
 
 class Database:
@@ -78,6 +87,11 @@ class Database:
     def copy_to(self, path: Path) -> None:
         """As of one moment, while others go on writing. Nothing that was deleted is copied."""
         self.run("VACUUM INTO ?", str(path))
+
+    def drop_cache(self) -> None:
+        """This thread's, of up to 2 MB."""
+        with suppress(StoreError):
+            self.run("PRAGMA shrink_memory")
 
     def close(self) -> None:
         if connection := vars(self._local).pop("connection", None):

@@ -32,14 +32,17 @@ class Selection:
         times = {"time >= ?": self.since, "time < ?": self.before}
         clause = "".join(f" AND {condition}" for condition, time in times.items() if time)
         values: list[object] = [time for time in times.values() if time]
-        if keys := [key for key in ("name", "person_id", "card_holder") if getattr(self, key)]:
-            clause += f" AND event_type IN ({', '.join('?' * len(self.types))})" * bool(self.types)
-            start = "INDEXED BY events_by_{0} WHERE json_extract(json, '$.{0}') = ?"
-            return [(start.format(key) + clause, [getattr(self, key), *values, *self.types]) for key in keys]
-        if self.types or clause:
-            start = "INDEXED BY events_by_event_type WHERE event_type = ?"
-            return [(start + clause, [event_type, *values]) for event_type in {*(self.types or EventType)}]
-        return [("WHERE 1", [])]
+        keys = [key for key in ("name", "person_id", "card_holder") if getattr(self, key)]
+        if not (keys or self.types or clause):
+            return [("WHERE 1", [])]
+        starts: list[tuple[str, list[object]]] = [
+            (f"events_by_{key} WHERE json_extract(json, '$.{key}') = ? AND", [getattr(self, key)]) for key in keys
+        ]
+        return [
+            (f"INDEXED BY {start} event_type = ?{clause}", [*whose, event_type, *values])
+            for start, whose in starts or [("events_by_event_type WHERE", [])]
+            for event_type in {*(self.types or EventType)}
+        ]
 
 
 class EventLog:
@@ -90,7 +93,7 @@ class EventLog:
         self._database.set(_LATEST_TIME, time)
 
     def select(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool = False) -> Iterator[Event]:
-        seqs, size = self._seqs(selection, after_seq, up_to_seq, backwards), _FIRST_PAGE
+        seqs, size = self.seqs(selection, after_seq, up_to_seq, backwards), _FIRST_PAGE
         query = "SELECT events.json FROM json_each(?) AS wanted CROSS JOIN events ON seq = wanted.value"
         while page := list(islice(seqs, size)):
             yield from [_decode(text) for (text,) in self._database.rows(query, str(page))]
@@ -98,9 +101,13 @@ class EventLog:
 
     def seq_before_last(self, selection: Selection, count: int) -> int:
         """Where to start, to get the last `count` of a selection."""
-        return next(islice(self._seqs(selection, 0, self.last_seq, backwards=True), count, None), 0)
+        return next(islice(self.seqs(selection, 0, self.last_seq, backwards=True), count, None), 0)
 
-    def _seqs(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool) -> Iterator[int]:
+    def seqs(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool) -> Iterator[int]:
+        query = "SELECT 1024 * min(run) - 1, 1024 * max(run) + 1023 FROM spans WHERE latest >= ? AND earliest < ?"
+        ((before_first, last),) = self._database.rows(query, selection.since or "", selection.before or "~")
+        after_seq, up_to_seq = max(after_seq, before_first or 0), min(up_to_seq, last or 0)
+
         def scan(clause: str, values: list[object]) -> Iterator[int]:
             query = f"SELECT seq FROM events {clause} AND seq > ? AND seq < ? ORDER BY seq {'DESC' * backwards} LIMIT ?"
             low, high, size = after_seq, up_to_seq + 1, _FIRST_PAGE

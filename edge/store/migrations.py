@@ -73,10 +73,18 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         *(f"DROP INDEX events_by_{name}" for name in ("type", "time", "name", "person")),
         "CREATE INDEX events_by_event_type ON events (event_type, seq, time)",
         *(
-            f"""CREATE INDEX events_by_{key} ON events (json_extract(json, '$.{key}'), seq, event_type, time)
+            f"""CREATE INDEX events_by_{key} ON events (json_extract(json, '$.{key}'), event_type, seq, time)
                 WHERE json_extract(json, '$.{key}') IS NOT NULL"""
             for key in ("name", "person_id", "card_holder")
         ),
+        # The times in each run of 1,024 events, which narrow a search by time to a range of `seq`.
+        "CREATE TABLE spans (run INTEGER PRIMARY KEY, earliest TEXT NOT NULL, latest TEXT NOT NULL)",
+        "INSERT INTO spans SELECT seq / 1024, min(time), max(time) FROM events GROUP BY 1",
+        """CREATE TRIGGER span_widened AFTER INSERT ON events BEGIN
+            INSERT INTO spans VALUES (new.seq / 1024, new.time, new.time)
+            ON CONFLICT DO UPDATE SET earliest = min(earliest, new.time), latest = max(latest, new.time); END""",
+        """CREATE TRIGGER span_dropped AFTER DELETE ON events WHEN old.seq % 1024 = 1023 BEGIN
+            DELETE FROM spans WHERE run = old.seq / 1024; END""",
         """CREATE TRIGGER event_edited AFTER UPDATE OF json ON events BEGIN
             UPDATE settings SET value = value + length(CAST(new.json AS BLOB)) - length(CAST(old.json AS BLOB))
             WHERE key = 'log/bytes'; END""",

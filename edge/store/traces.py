@@ -3,8 +3,10 @@
 import shutil
 import time
 from collections.abc import Mapping
+from itertools import islice
 
 from edge.store.database import Database
+from edge.store.event_log import EventLog, Selection
 from edge.store.slack import slack_of
 
 ERASED_NAME = "(erased)"
@@ -17,8 +19,8 @@ Pieces = set[bytes] | None  # to know a person's bytes by; None if they are no l
 class Traces:
     """An erasure is `begin`, with the removal; then `clear_logs`; then `finish`."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, events: EventLog) -> None:
+        self._database, self._events = database, events
 
     def ids_named(self, name: str) -> list[str]:
         """Of the removed people whom the logs know by this name."""
@@ -36,37 +38,34 @@ class Traces:
         """Call before their removal, in its transaction. Somebody with `most_faces` may have had others."""
         database = self._database
         database.run("INSERT OR REPLACE INTO erased VALUES (?, 0)", person_id)
+        name = database.value("SELECT name FROM people WHERE id = ?", person_id)
+        history = list(database.rows("SELECT name, action FROM changes WHERE person_id = ?", person_id))
+        query = "SELECT 1 FROM events WHERE json_extract(json, '$.person_id') = ? LIMIT 1"
+        if not (name or history or database.value(query, person_id)):
+            return set()
         if self.is_in_fits(person_id):
             database.run("DELETE FROM settings WHERE key GLOB 'fit/*'")
             database.run("DELETE FROM fitted_on")
             return None
-        name = database.value("SELECT name FROM people WHERE id = ?", person_id)
-        history = list(database.rows("SELECT name, action FROM changes WHERE person_id = ?", person_id))
-        if name is None:
-            query = "SELECT 1 FROM events WHERE json_extract(json, '$.person_id') = ? LIMIT 1"
-            return None if history or database.value(query, person_id) else set()
-        had_others = any(old != name or action == "cards removed" for old, action in history)
+        had_others = not name or any(old != name or action == "cards removed" for old, action in history)
         if had_others or database.value("SELECT count(*) FROM faces WHERE person_id = ?", person_id) >= most_faces:
             return None
         query = """SELECT sealed FROM faces WHERE person_id = ?1 UNION ALL SELECT sealed FROM cards WHERE person_id = ?1
             UNION ALL SELECT vectors.sealed FROM faces JOIN vectors ON face_id = id WHERE person_id = ?1"""
-        texts = [text.encode() for text in (person_id, name)]
         blobs = [blob[:_MOST_IN_PAGE] for (blob,) in database.rows(query, person_id) if blob]
-        return {
-            whole[start : start + _PIECE_BYTES]
-            for wholes, stride in ((texts, 1), (blobs, _STRIDE))
-            for whole in wholes
-            for start in range(0, max(len(whole) - _PIECE_BYTES, 0) + 1, stride)
-        }
+        pieces = {piece for blob in blobs for piece in _pieces(blob, _STRIDE)} | _pieces(person_id.encode(), 1)
+        # A piece that is also part of another's name points to nobody.
+        others = (database.value("SELECT group_concat(name) FROM people WHERE id != ?", person_id) or "").encode()
+        return pieces | {name.encode()} | {piece for piece in _pieces(name.encode(), 1) if piece not in others}
 
     def clear_logs(self, person_id: str) -> None:
-        database, after_seq = self._database, 0
-        whose = "json_extract(json, '$.person_id') = ?1 AND seq > ?2"
-        statement = f"""UPDATE events SET json = json_set(json, '$.name', ?3, '$.lists', NULL)
-            WHERE seq IN (SELECT seq FROM events WHERE {whose} ORDER BY seq LIMIT {_BATCH}) RETURNING seq"""
-        while len(seqs := [seq for (seq,) in database.rows(statement, person_id, after_seq, ERASED_NAME)]) == _BATCH:
-            after_seq = max(seqs)
-            time.sleep(_PAUSE_S)
+        database = self._database
+        seqs = self._events.seqs(Selection(person_id=person_id), 0, self._events.last_seq, backwards=False)
+        statement = """UPDATE events SET json = json_set(json, '$.name', ?, '$.lists', NULL)
+            WHERE seq IN (SELECT value FROM json_each(?))"""
+        while batch := list(islice(seqs, _BATCH)):
+            database.run(statement, ERASED_NAME, str(batch))
+            time.sleep(_PAUSE_S * (len(batch) == _BATCH))
         database.run("UPDATE changes SET name = ?, detail = NULL WHERE person_id = ?", ERASED_NAME, person_id)
 
     def finish(self, erasures: Mapping[str, Pieces]) -> bool:
@@ -86,3 +85,7 @@ class Traces:
             for person_id in erasures:
                 database.run("UPDATE erased SET is_finished = 1 WHERE person_id = ?", person_id)
         return True
+
+
+def _pieces(whole: bytes, stride: int) -> set[bytes]:
+    return {whole[start : start + _PIECE_BYTES] for start in range(0, len(whole) - _PIECE_BYTES + 1, stride)}

@@ -29,6 +29,7 @@ def create_app(terminal: State, running: Running | None) -> Flask:
     app = Flask(__package__)
     app.request_class, app.extensions["console"] = _Request, Console(terminal, running)
     app.before_request(guard.check_request)
+    app.teardown_request(lambda _: terminal.database.drop_cache())
     app.after_request(guard.add_headers)
     for part in (sign_in, live, people, enrol, roster, rules, logs, health, kiosk):
         app.register_blueprint(part.pages)

@@ -25,7 +25,7 @@ def host_console(state: State, running: Running | None, finished: threading.Even
             if password_hash(state):
                 serve(state, running, finished)
             pause_s = _POLL_S
-        except LassogateError as error:
+        except Exception as error:  # noqa: BLE001
             if str(error) != complaint:
                 log.error("the console is off: %s", error)
             complaint, pause_s = str(error), _RETRY_S

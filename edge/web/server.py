@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
@@ -33,7 +34,24 @@ class _Tls(BuiltinSSLAdapter):
         return wrapped, {"wsgi.url_scheme": "https"}
 
 
+class _Connection(HTTPConnection):
+    _is_new = True
+
+    def communicate(self) -> bool:
+        """Browsers open connections that they may never use. Each waits for its first request without a thread."""
+        was_new, self._is_new = self._is_new, False
+        if not (was_new and self.server.can_add_keepalive_connection):
+            return bool(super().communicate())  # type: ignore[no-untyped-call]
+        try:
+            if isinstance(self.socket, ssl.SSLSocket):
+                self.socket.do_handshake()
+        except OSError:
+            return False
+        return True
+
+
 class _Server(Server):
+    ConnectionClass, keep_alive_conn_limit = _Connection, _MOST_WAITING
     max_request_header_size = _MOST_HEADER_BYTES
 
     def error_log(self, msg: str = "", *_: Any, **__: Any) -> None:

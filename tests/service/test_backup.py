@@ -64,6 +64,7 @@ def test_what_would_lose_data_is_refused(lassogate, state, backup):
     lassogate("restore", backup, "--replace", typed="another phrase").assert_one_line(1, "another passphrase")
     with claimed(state.folder):
         lassogate("restore", backup, "--replace", typed=PASSPHRASE).assert_one_line(1, "stop the daemon")
+    lassogate("restore", backup, "--replace", typed=PASSPHRASE).assert_one_line(1, "another command")
     sound = backup.read_bytes()
     lassogate("backup", backup, typed="short").assert_one_line(2, "10 to")
     lassogate("backup", state.folder / "store.key", typed=PASSPHRASE).assert_one_line(2, "own files")

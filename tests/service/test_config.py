@@ -64,3 +64,24 @@ def test_every_documented_example_loads(tmp_path):
     for example in examples:
         (tmp_path / "config.toml").write_text(example)
         assert load_config(tmp_path / "config.toml") != Config()
+
+
+def test_settings_change_together_or_not_at_all_and_comments_stay(lassogate, tmp_path):
+    path = create_state(tmp_path, "fused")
+    original = path.read_text()
+
+    def config(*arguments):
+        return lassogate("config", *arguments, "--state", tmp_path)
+
+    config("set", "door.factors=face", "door.relay.pin=4").assert_one_line(2, "missing key `active_high`")
+    config("set", "device.name=x").assert_one_line(2, "not a table")
+    config("set", "camera.fps").assert_one_line(2, "KEY=VALUE")
+    config("unset", "camera.fsp").assert_one_line(2, "is not set")
+    assert path.read_text() == original
+    url = 'rtsp://u:p=#"@cam/1?a=b'
+    settings = ["door.factors=face", "door.relay.pin=4", "door.relay.active_high=false", 'liveness.cues=["blink"]']
+    assert config("set", *settings, f"camera.source={url}").status == 0
+    loaded = load_config(path)
+    assert (loaded.door.relay.active_high, loaded.liveness.cues, loaded.camera.source) == (False, ("blink",), url)
+    assert set(original.splitlines()) <= set(path.read_text().splitlines())
+    assert config("unset", "door").status == 0 and load_config(path).door is None

@@ -1,3 +1,4 @@
+import hmac
 import json
 import sqlite3
 import stat
@@ -9,6 +10,7 @@ import pytest
 
 from edge.access.events import Event, EventType
 from edge.access.people import Person
+from edge.access.schedule import Group
 from edge.service.admin import Admin
 from edge.service.state import State, create_state
 from edge.store import database
@@ -142,3 +144,25 @@ def test_a_store_of_format_1_opens_whole(tmp_path, monkeypatch):
     assert json.loads(text).items() <= json.loads(kept.to_json()).items()
     assert (state.events.latest_time, state.events.backlog("log")) == (kept.time, 1)
     assert state.events.append(event())[0].seq == 2
+
+
+def test_a_store_of_format_2_opens_whole(tmp_path, monkeypatch, lassogate):
+    with monkeypatch.context() as released:
+        released.setattr(database, "MIGRATIONS", database.MIGRATIONS[:2])
+        create_state(tmp_path, "fused")
+    card_key = hmac.digest((tmp_path / "store.key").read_bytes(), b"card", "sha256")
+    seen = replace(event(EventType.IDENTIFIED), seq=1, time="2026-05-05T00:00:00.000Z", name="Zoë", person_id="p")
+    with closing(sqlite3.connect(tmp_path / "lassogate.db")) as old, old:
+        old.execute("INSERT INTO people VALUES ('p', 'Zoë', 0, '2026-01-01T00:00:00.000Z', 1, NULL, '2030-01-01')")
+        old.execute("""INSERT INTO groups VALUES ('staff', '["mon 08:00-09:00"]', 1, 'Asia/Tokyo')""")
+        old.execute("INSERT INTO memberships VALUES ('p', 'staff')")
+        old.execute("INSERT INTO cards VALUES (?, 'p')", [hmac.digest(card_key, b"0012", "sha256")])
+        old.execute("INSERT INTO events VALUES (1, ?, 'identified', 0, ?)", [seen.time, seen.to_json()])
+        old.execute("INSERT INTO settings VALUES ('fit/pca', x'00')")
+    state = State(tmp_path)
+    terms = {"groups": ("staff",), "suspended": True, "valid_until": "2030-01-01", "cards": 1, "last_seen": seen.time}
+    assert state.people.all() == [Person("p", "Zoë", False, (), 0, "2026-01-01T00:00:00.000Z", **terms)]
+    assert state.groups.all() == [Group("staff", ("mon 08:00-09:00",), True, "Asia/Tokyo")]
+    assert state.cards.holder("0012") == "p" and state.traces.is_in_fits("p")
+    assert list(state.events.select(Selection(person_id="p", since="2026-05"), 0, 9)) == [seen]
+    assert "only their hashes" in lassogate("roster", "export", "--state", tmp_path).err

@@ -3,6 +3,7 @@ import re
 import socket
 import ssl
 import threading
+from contextlib import ExitStack
 
 import pytest
 
@@ -103,6 +104,16 @@ def test_it_listens_only_while_there_is_a_password(lassogate, state):
         finished.set()
         thread.join()
     assert PASSWORD.encode() not in state.database.path.read_bytes()
+
+
+def test_unused_connections_hold_no_thread(lassogate, state, monkeypatch):
+    lassogate("config", "set", f"console.port={(port := free_port())}")
+    monkeypatch.setattr("edge.web.server._SILENCE_S", 600)
+    with serving(State(state.folder), None), ExitStack() as unused:
+        for _ in range(12):
+            unused.enter_context(socket.create_connection(("127.0.0.1", port)))
+        (connection := http.client.HTTPConnection("127.0.0.1", port, timeout=60)).request("GET", "/sign-in")
+        assert connection.getresponse().status == 200
 
 
 def test_beyond_loopback_it_speaks_only_tls_and_refuses_large_bodies_unread(lassogate, state):

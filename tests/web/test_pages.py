@@ -100,14 +100,14 @@ def test_paging_misses_no_event(client, state):
         *(
             Event(
                 id="e",
-                time=f"2027-01-0{rng.randint(1, 5)}T12:00:00.000Z",
+                time=f"2027-01-0{rng.randint(1, 2) + number // 1024 * 2}T12:00:00.000Z",
                 device="d",
                 event_type=rng.choice(kinds),
                 name=rng.choice("AB"),
                 person_id=rng.choice("pq"),
                 reason=f"#{number + 1}#",
             )
-            for number in range(1500)
+            for number in range(2500)
         )
     )
     url, shown = "/events?type=denied&since=2027-01-02&until=2027-01-03&name=A", []
@@ -129,7 +129,7 @@ def test_paging_misses_no_event(client, state):
             and e.time >= (wanted.since or "")
             and (not wanted.name or e.name == "A" or e.person_id == "p")
         ]
-        assert list(state.events.select(wanted, state.events.seq_before_last(wanted, 1100), 1500)) == expected[-1100:]
+        assert list(state.events.select(wanted, state.events.seq_before_last(wanted, 1100), 2500)) == expected[-1100:]
 
 
 def test_no_input_breaks_a_page(app, client, state):

@@ -193,7 +193,10 @@ def cost(workshop: Workshop) -> Iterator[str]:
         yield f"console off: {pace()}"
         before_mb = daemon.memory_info().rss / 2**20
         Path(f"/proc/{daemon.pid}/clear_refs").write_text("5")  # the peak counts from here
-        _open_console(state)
+        browser = _open_console(state)
+        for url in _pages(state):
+            browser.seconds_for(url)
+        yield f"after signing in and opening every page, the peak is {peak_mb() - before_mb:.0f} MB higher"
         stuck = [_Browser(state) for _ in range(3)]
         for browser in stuck:
             browser.ask("/live")  # and never reads it

@@ -13,7 +13,7 @@ from edge.service.private_files import create_private
 from edge.service.roster_file.table import COLUMNS
 from edge.service.state import State
 
-_PAGE = 1000
+_PAGE = 250
 # What a spreadsheet would take for a number, and then strip of its zeros or round.
 _FRAGILE = re.compile(r"0\d*|\d{12,}|\d+E\d+")
 

@@ -36,10 +36,11 @@ class Link:
         while True:
             try:
                 self._serve(finished)
-            except LassogateError as error:
-                if str(error) != self._complaint:
-                    log.warning("the roster cannot be shared: %s", error)
-                self._complaint = str(error)
+            except Exception as error:  # noqa: BLE001  (whatever a broker sends, the door must go on)
+                cause = str(error) if isinstance(error, LassogateError) else type(error).__name__
+                if cause != self._complaint:
+                    log.warning("the roster cannot be shared: %s", cause)
+                self._complaint = cause
             with suppress(StoreError):
                 self._tell("offline")
             if finished.wait(_PAUSE_S):

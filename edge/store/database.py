@@ -101,7 +101,7 @@ class Database:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             uri = f"{self.path.absolute().as_uri()}?mode=rw"
-            connection = sqlite3.connect(uri, _BUSY_TIMEOUT_S, isolation_level=None, uri=True)
+            connection = sqlite3.connect(uri, timeout=_BUSY_TIMEOUT_S, isolation_level=None, uri=True)
             for pragma in (
                 "journal_mode = WAL",
                 "synchronous = FULL",

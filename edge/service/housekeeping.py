@@ -8,6 +8,7 @@ from edge.access.events import rfc3339
 from edge.errors import LassogateError
 from edge.service.admin import Admin
 from edge.service.clock import trusted_now
+from edge.service.sharing.keys import CONDITION, KEYS
 from edge.service.state import State
 
 _INTERVAL_S = 600.0
@@ -19,6 +20,7 @@ class Housekeeping:
     def __init__(self, state: State, has_broker: bool) -> None:
         self._state, self._has_broker = state, has_broker
         self._unfinished: set[str] = set()  # at the last round
+        self._rounds = 0
 
     def run(self, finished: threading.Event) -> None:
         while True:
@@ -35,6 +37,7 @@ class Housekeeping:
         if now := trusted_now(state):
             self._drop_old_entries(now)
             self._erase_the_unseen(now)
+        self._rounds += 1
         unfinished = state.traces.unfinished()
         if abandoned := unfinished & self._unfinished:  # a newer one may still be under way elsewhere
             for person_id in abandoned:
@@ -50,7 +53,11 @@ class Housekeeping:
 
     def _erase_the_unseen(self, now: datetime) -> None:
         state, days = self._state, self._state.config.privacy.erase_unseen_days
-        if days and not state.following:
+        # An owner must first have heard whom the other doors have seen.
+        has_heard = not state.database.setting(KEYS) or (
+            self._rounds and state.database.setting(CONDITION) == "in_step"
+        )
+        if days and has_heard and not state.following:
             state.people.start_counting(rfc3339(now))
             unseen = state.people.unseen_since(rfc3339(now - timedelta(days)))
             # Somebody on a watch list is meant to stay away.

@@ -11,6 +11,7 @@ import pytest
 from edge.access.events import Event, EventType, rfc3339
 from edge.service import housekeeping
 from edge.service.admin import Admin
+from edge.service.sharing import keys
 from edge.service.state import State
 from edge.store.database import Database
 from tests.rosters import add_made_up, bytes_in
@@ -131,6 +132,19 @@ def test_only_those_unseen_by_a_trusted_clock_expire(state, monkeypatch):
     assert left_after(51) == ["banned", "doubtful"]
     assert left_after(60) == ["banned"]
     assert {change.by for change in state.changes.newest_first() if change.action == "erased"} == {"expiry"}
+
+
+def test_an_owner_lets_nobody_expire_before_it_has_heard_from_the_other_doors(state, monkeypatch):
+    state = configured(state.folder, EXPIRING)
+    Admin(state).add_person("A")
+    keys.invite(state)
+    monkeypatch.setattr(housekeeping, "trusted_now", lambda _: datetime.now(UTC) + timedelta(31))
+    chores, left = housekeeping.Housekeeping(state, True), []
+    for condition in ("in_step", "offline", "in_step"):
+        state.database.set(keys.CONDITION, condition)
+        chores.do_round()
+        left.append(state.people.count())
+    assert left == [1, 1, 0]
 
 
 def test_consent_is_recorded_and_a_person_gets_all_their_data_and_no_others(lassogate, state, orl, tmp_path):

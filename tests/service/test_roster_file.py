@@ -74,6 +74,7 @@ def test_every_locale_imports_the_same(imported, state, content, options):
             "row 3, valid_until: '01/02/2027' could be 2027-02-01 (--dates dmy) or 2027-01-02",
         ),
         ("name,until\nA,13/02/2027\nB,02/13/2027", "another order"),
+        ("name,until\nA,27. 12. 31.", "could be"),
         ("name,until\nA,46387", "row 2, valid_until: '46387' is not a day"),
         ("name,until\nA,2027-02-30", "not a day"),
         ("name,until\nA,2027-02-03 17:00", "not a day"),

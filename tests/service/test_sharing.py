@@ -180,6 +180,28 @@ def test_somebody_whose_change_is_withheld_is_shut_out(building, withheld):
             building.in_step(door)
 
 
+def test_a_record_that_comes_after_its_removal_counts_for_nothing(building):
+    door, person = building.door(), building.add("A")
+    building.admin.erase("A")  # so that their shelf is never empty
+    shelf = f"lassogate/front/roster/shelves/{person.id[:2]}"
+    person = building.owner.people.by_id(building.owner.people.add("B", person.id[:2] + "0"))
+    with building.linked(building.owner):
+        eventually(lambda: condition(building.owner) == "in_step")
+        old = building.retained()
+        building.admin.remove(person)
+        eventually(lambda: building.retained()[HEAD] != old[HEAD])
+    new_head, record = building.retained()[HEAD], f"lassogate/front/roster/people/{person.id}"
+    for topic in (shelf, HEAD):
+        building.put(topic, old[topic])
+    with building.linked(door):
+        eventually(lambda: condition(door) == "stalled")
+        building.put(HEAD, new_head)
+        eventually(lambda: condition(door) == "catching_up")
+        building.put(record, old[record])
+        eventually(lambda: condition(door) == "stalled")
+    assert door.people.all() == []
+
+
 def test_a_stolen_door_cannot_sign_and_new_keys_shut_it_out(building):
     door, thief = building.door(), building.door("stolen")
     building.add("A")

@@ -9,7 +9,8 @@ from edge.errors import UsageError
 
 ORDERS = ("dmy", "mdy", "ymd")
 _MIDNIGHT = re.compile(r"[ T](00?:00(:00(\.0+)?)?Z?|12:00(:00)? AM)$")
-_THREE_NUMBERS = re.compile(r"(\d{1,4})\s*([-/.\u5e74])\s*(\d{1,2})\s*[-/.\u6708]\s*(\d{1,4})[.\u65e5]?")
+_THREE_NUMBERS = re.compile(r"(\d{1,4})\s*[-/.\u5e74]\s*(\d{1,2})\s*[-/.\u6708]\s*(\d{1,4})[.\u65e5]?")
+_DOTTED = re.compile(r"\d+\.\d+\.\d+|\d+\. ?\d+\. ?\d{4}\.?")  # wherever this is written, the day comes first
 _IN_WORDS = [
     form.format(month, year) for form in ("%d {} {}", "{} %d {}") for month in ("%b", "%B") for year in ("%Y", "%y")
 ]
@@ -24,8 +25,9 @@ class Days:
 
     def read(self, text: str) -> str:
         readings = _readings(text, self._is_given)
-        days = {day for order, day in readings.items() if order in self._orders}
-        if len(days) == 1 or (not self._orders and len(days := set(readings.values())) == 1 and len(readings) == 3):
+        # Where the file contradicts itself, only a day that reads the same in every order is left.
+        orders = self._orders or (ORDERS if len(readings) == len(ORDERS) else ())
+        if len(days := {day for order, day in readings.items() if order in orders}) == 1:
             return days.pop().isoformat()
         if not readings:
             raise UsageError(f"{text!r} is not a day; write it as year-month-day, like 2027-12-25")
@@ -43,14 +45,12 @@ def _readings(text: str, is_order_given: bool = False) -> dict[str, date]:
             with suppress(ValueError):
                 return dict.fromkeys(ORDERS, datetime.strptime(re.sub(r"[-/., ]+", " ", text), form).date())  # noqa: DTZ007
         return {}
-    first, separator, *rest = parts.groups()
-    # Where dots part a date, the day comes first.
-    settled = "ymd" if len(first) == 4 else "dmy" if separator == "." and not is_order_given else None
+    fields = parts.groups()
+    is_day_first = not is_order_given and _DOTTED.fullmatch(text)
+    settled = "ymd" if len(fields[0]) == 4 else "dmy" if is_day_first else None
     for order in ORDERS:
-        numbers = dict(zip(settled or order, (first, *rest), strict=True))
+        year, month, day = (fields[(settled or order).index(part)] for part in "ymd")
         with suppress(ValueError):
-            if len(numbers["y"]) in (2, 4):
-                readings[order] = date(
-                    int(numbers["y"].rjust(3, "0").rjust(4, "2")), int(numbers["m"]), int(numbers["d"])
-                )
+            if len(year) in (2, 4):
+                readings[order] = date(int(year) + 2000 * (len(year) == 2), int(month), int(day))
     return readings

@@ -112,8 +112,12 @@ class Follower:
 
     def _fetch_shelves(self) -> None:
         assert self._head
-        topics = {}
-        for prefix in self._unlisted:
+        topics, unlisted = {}, set(self._unlisted)
+        if unlisted:  # what an earlier head said of these no longer counts
+            self._listed = {prefix: digest for prefix, digest in self._listed.items() if prefix not in unlisted}
+            self._wanted = {whose: stamp for whose, stamp in self._wanted.items() if whose[:2] not in unlisted}
+            self._left_out = {whose for whose in self._left_out if whose[:2] not in unlisted}
+        for prefix in unlisted:
             wanted, held = self._head.shelves.get(prefix, _EMPTY), list(self._state.shared.stamps(prefix))
             if wanted in (_EMPTY, hash_of(held)):
                 self._take_shelf(prefix, [] if wanted == _EMPTY else held)
@@ -136,9 +140,6 @@ class Follower:
             self._has_removed = True
         for person_id in [person_id for person_id, stamp in differing.items() if stamp == ERASED]:
             self._erasures[person_id], self._has_removed = self._admin.begin_erasure(person_id), True
-        for person_id in [person_id for person_id in (*self._wanted, *self._left_out) if person_id[:2] == prefix]:
-            self._wanted.pop(person_id, None)
-            self._left_out.discard(person_id)
         self._wanted |= {person_id: stamp for person_id, stamp in differing.items() if stamp != ERASED}
         self._listed[prefix], self._progress_at = hash_of(shelf), time.monotonic()
 

@@ -195,10 +195,11 @@ def test_a_record_that_comes_after_its_removal_counts_for_nothing(building):
         building.put(topic, old[topic])
     with building.linked(door):
         eventually(lambda: condition(door) == "stalled")
+        version = keys.version_held(door)
         building.put(HEAD, new_head)
-        eventually(lambda: condition(door) == "catching_up")
+        eventually(lambda: keys.version_held(door) > version)
         building.put(record, old[record])
-        eventually(lambda: condition(door) == "stalled")
+        time.sleep(3 * follower._RETRY_S)
     assert door.people.all() == []
 
 

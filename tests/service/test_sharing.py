@@ -181,14 +181,14 @@ def test_somebody_whose_change_is_withheld_is_shut_out(building, withheld):
 
 
 def test_a_record_that_comes_after_its_removal_counts_for_nothing(building):
-    door, person = building.door(), building.add("A")
-    building.admin.erase("A")  # so that their shelf is never empty
-    shelf = f"lassogate/front/roster/shelves/{person.id[:2]}"
-    person = building.owner.people.by_id(building.owner.people.add("B", person.id[:2] + "0"))
+    door, people, shelf = building.door(), building.owner.people, "lassogate/front/roster/shelves/00"
+    person = people.by_id(people.add("A", "001"))
     with building.linked(building.owner):
         eventually(lambda: condition(building.owner) == "in_step")
         old = building.retained()
-        building.admin.remove(person)
+        with building.owner.database.transaction():
+            people.remove(person.id)
+            people.add("On the same shelf", "002")
         eventually(lambda: building.retained()[HEAD] != old[HEAD])
     new_head, record = building.retained()[HEAD], f"lassogate/front/roster/people/{person.id}"
     for topic in (shelf, HEAD):

@@ -57,11 +57,11 @@ class _Source:
 
 
 class Enrolment:
-    def __init__(self, state: State, engine: Engine, by: str = CLI) -> None:
+    def __init__(self, state: State, engine: Engine, by: str = CLI, most_workers: int = 64) -> None:
         state.check_owned()
         self._state, self._engine, self._admin = state, engine, Admin(state, by)
         self._roster = Roster(state, engine.profile)
-        self._changed = False
+        self._changed, self._most_workers = False, most_workers
         self._load()
 
     def enrol(self, name: str, paths: Sequence[Path], terms: Terms, tick: Callable[[], object]) -> Enrolled:
@@ -75,7 +75,9 @@ class Enrolment:
         core that the memory budget allows, and judged in order, so the outcome is the same on any machine."""
         files = {name: list(dict.fromkeys(paths)) for name, paths in people.items()}
         to_read = [path for paths in files.values() for path in paths[:MAX_FILES_PER_PERSON]]
-        workers = min(self._roster.budget.workers(self._face_count, self._people_count), len(to_read))
+        workers = min(
+            self._roster.budget.workers(self._face_count, self._people_count), len(to_read), self._most_workers
+        )
         with closing(read_ahead(self._read, to_read, workers)) as readings:
             for name, paths in files.items():
                 result, sources = Enrolled(name), []

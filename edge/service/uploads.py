@@ -60,9 +60,8 @@ def work_on(state: State, task: Task, uploads: Sequence[Upload]) -> Outcome:
 
 
 def _enrol(state: State, task: Task, names: dict[Path, str]) -> Outcome:
-    enrolment = Enrolment(state, Engine.of(state), task.by)
+    enrolment = Enrolment(state, Engine.of(state), task.by, most_workers=1)  # the door needs the other cores
     result = enrolment.enrol(task.name, list(names), task.terms, lambda: None)
-    enrolment.finish()
     skipped = [f"Skipped {names[path]}: {reason}" for path, reason in (result.known | result.skipped).items()]
     return Outcome(bool(result.used or result.known), [f"Faces added for {task.name}: {result.added}", *skipped])
 

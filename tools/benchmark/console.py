@@ -170,7 +170,9 @@ def answers(workshop: Workshop) -> Iterator[str]:
         }
         for label, arguments in jobs.items():
             yield f"{label}: {_command_seconds(state, *arguments, typed=_PASSWORD):.1f} s"
-    yield f"restore: {_command_seconds(state, 'restore', backup, '--replace', typed=_PASSWORD):.1f} s"
+    state.database.close()
+    shutil.rmtree(state.folder)
+    yield f"restore: {_command_seconds(state, 'restore', backup, typed=_PASSWORD):.1f} s"
     backup.unlink()
 
 

@@ -22,6 +22,7 @@ class Options:
     encoding: str = "utf-8"
     date_order: str | None = None
     ignored: tuple[str, ...] = ()
+    most_workers: int = 64
 
 
 @dataclass(slots=True)
@@ -76,7 +77,7 @@ def import_roster(
                 _apply(state, admin, entry)
         time.sleep(_PAUSE_S)
     if result.photos:
-        _enrol(state, {entry.name: entry.photos for entry in entries if entry.photos}, by, result, tick)
+        _enrol(state, {entry.name: entry.photos for entry in entries if entry.photos}, options, by, result, tick)
     return result
 
 
@@ -90,11 +91,13 @@ def _apply(state: State, admin: Admin, entry: Entry) -> None:
         admin.add_card(person, number)
 
 
-def _enrol(state: State, photos: dict[str, list[Path]], by: str, result: Imported, tick: Callable[[], object]) -> None:
+def _enrol(
+    state: State, photos: dict[str, list[Path]], options: Options, by: str, result: Imported, tick: Callable[[], object]
+) -> None:
     from edge.service.engine import Engine  # slow to import, and most rosters need no models
     from edge.service.enrolment import Enrolment, Terms
 
-    enrolment = Enrolment(state, Engine.of(state), by)
+    enrolment = Enrolment(state, Engine.of(state), by, options.most_workers)
     try:
         for enrolled in enrolment.enrol_all(photos, Terms(), tick):
             result.faces += enrolled.added

@@ -33,6 +33,6 @@ def upload() -> Response:
     if len(roster) != 1:
         raise UsageError("choose a CSV file first")
     order, ignored = form["dates"] if form["dates"] in ORDERS else None, tuple(form["ignore"].split(","))
-    options = Options(form["action"] != "import", form["encoding"].strip() or "utf-8", order, ignored)
+    options = Options(form["action"] != "import", form["encoding"].strip() or "utf-8", order, ignored, most_workers=1)
     outcome = work_on(state(), Task(by(), options=options), [*roster, *uploads("photos")])
     return stay(outcome.lines, outcome.is_done)

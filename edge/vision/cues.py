@@ -35,7 +35,7 @@ _MOUTH_CORNERS = (Patch((61,), 16, 12), Patch((291,), 16, 12))
 
 _STEADY = 0.9  # likeness of the firm features
 _LIDS_SHUT, _LIDS_REOPENED = 0.7, 0.5  # share of the opening that is left; share of the loss that is regained
-_CHANGED_EYE, _EYES_OVER_SURROUNDINGS, _UNCROSSED = 0.88, 2.2, 0.75
+_CHANGED_EYE, _EYES_OVER_SURROUNDINGS, _UNCROSSED = 0.88, 2.2, 0.85
 _LIP_TRAVEL, _LIP_TRAVEL_PX = 0.1, 3.5  # by the mesh, and by the pixels
 _CHANGED_MOUTH, _SAME_LIP, _MOUTH_OVER_SURROUNDINGS = 0.75, 0.75, 3.0
 _CHIN_PAST_LIP_PX, _LIP_ECHO = 1.5, 0.5

@@ -26,6 +26,10 @@ class Person:
     consent_at: str | None = None
     last_seen: str | None = None
 
+    @classmethod
+    def without_terms(cls, name: str, person_id: str = "") -> "Person":
+        return cls(person_id, name, False, (), 0, "")
+
 
 def clean_name(text: str, what: str = "name") -> str:
     """Any printable text. Accents are composed, since macOS spells folder names with them apart."""

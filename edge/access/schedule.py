@@ -88,6 +88,10 @@ def moment_of(text: str, zone: ZoneInfo | None, end_of_day: bool = False) -> dat
         raise UsageError(f"cannot read the time {text!r}; write it as 2027-01-31 or 2027-01-31T08:00") from error
 
 
+def wall_time(time: str, zone: ZoneInfo | None) -> str:
+    return f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M:%S}"
+
+
 def zone_named(name: str | None) -> ZoneInfo | None:
     """None stands for the system's zone, as it does in `datetime.astimezone`."""
     try:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -14,7 +13,7 @@ import click
 
 from edge.access.events import ALARMS, EVENT_KEYS, Event, EventType
 from edge.access.people import clean_name
-from edge.access.schedule import zone_named
+from edge.access.schedule import wall_time, zone_named
 from edge.access.spreadsheet import csv_line
 from edge.cli.common import json_option, printable, say, say_json, with_state
 from edge.errors import UsageError
@@ -87,9 +86,8 @@ def _selected(log: "EventLog", selection: "Selection", after_seq: int, follow: b
 
 
 def _in_words(event: Event, zone: ZoneInfo | None) -> str:
-    local = datetime.fromisoformat(event.time).astimezone(zone)
     about = " ".join(filter(None, (event.name, event.notes and f"({event.notes})")))
-    return f"{event.seq:>7}  {local:%Y-%m-%d %H:%M:%S}  {event.event_type:<17}  {about}".rstrip()
+    return f"{event.seq:>7}  {wall_time(event.time, zone)}  {event.event_type:<17}  {about}".rstrip()
 
 
 @click.command()
@@ -106,4 +104,4 @@ def changes(state: "State", name: str | None, last: int, as_json: bool) -> None:
             say_json(asdict(change))
         else:
             what = " ".join(filter(None, (change.action, change.name, change.detail and f"({change.detail})")))
-            say(f"{datetime.fromisoformat(change.time).astimezone(zone):%Y-%m-%d %H:%M:%S}  {change.by:<22}  {what}")
+            say(f"{wall_time(change.time, zone)}  {change.by:<22}  {what}")

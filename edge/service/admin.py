@@ -110,7 +110,7 @@ class Admin:
             pieces = self._state.traces.begin(person_id, MAX_SAMPLES)
             if pieces != set():  # else this terminal never knew them
                 self._state.people.remove(person_id)
-                self.record("erased", Person(person_id, ERASED_NAME, False, (), 0, ""))
+                self.record("erased", Person.without_terms(ERASED_NAME, person_id))
         return pieces
 
     def add_card(self, person: Person, number: str) -> None:

@@ -21,7 +21,7 @@ from edge.service.camera_enrolment import CameraEnrolment
 from edge.service.door_config import DEFAULT_REACH_M
 from edge.service.doorkeeper import Doorkeeper
 from edge.service.engine import Engine
-from edge.service.lookout import Lookout
+from edge.service.lookout import Lookout, Presence
 from edge.service.memory import resident_mb
 from edge.service.roster_watch import RosterWatch
 from edge.service.state import State
@@ -98,8 +98,8 @@ class FrameLoop:
 
     def _process(self, frame: Frame, taken_at: float) -> None:
         self._lookout.use(self._roster.recogniser)
-        self._act_on(self._lookout.see(frame), frame.time_s, taken_at)
-        self._view.show(frame.image, self._lookout.present, self._reach.within_reach(self._lookout.present))
+        near = self._act_on(self._lookout.see(frame), frame.time_s, taken_at)
+        self._view.show(frame.image, self._lookout.present, near)
         self._health.frame_done(taken_at, self._roster.people)
         self._supervisor.feed_watchdog()
         if frame.time_s >= self._check_due:
@@ -107,16 +107,19 @@ class FrameLoop:
             self._check_view(frame)
             self._keep_to_memory_limit()
 
-    def _act_on(self, verdicts: list[Verdict], now: float, taken_at: float) -> None:
+    def _act_on(self, verdicts: list[Verdict], now: float, taken_at: float) -> list[Presence]:
+        """Returns the faces that are within reach."""
         self._now, present = now, self._lookout.present
         self._reporter.verdicts(verdicts)
         prompt = self._keeper.step(present, now, taken_at) if self._keeper else Prompt.NONE
-        self._show(Prompt.LOOK_AHEAD if self.enrolment.offer(self._reach.within_reach(present), now) else prompt)
+        near = self._reach.within_reach(present)
+        self._show(Prompt.LOOK_AHEAD if self.enrolment.offer(near, now) else prompt)
         if self._config.home_assistant.snapshots:
             for face in present:
                 if any(verdict.track == face.visit.number for verdict in verdicts):
                     jpeg = cv2.imencode(".jpg", face.sighting.face.image[..., ::-1])[1].tobytes()
                     self._outbox.post(self._outbox.topic("snapshot"), jpeg)
+        return near
 
     def _show(self, prompt: Prompt) -> None:
         if prompt is not self._view.prompt:

@@ -1,14 +1,13 @@
 """Puts the pages together behind the guard."""
 
 import tempfile
-from datetime import datetime
 from typing import IO, Any
 
 from flask import Flask, Request, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from edge.access.schedule import zone_named
+from edge.access.schedule import wall_time, zone_named
 from edge.errors import LassogateError
 from edge.service.daemon import Running
 from edge.service.state import State
@@ -36,7 +35,7 @@ def create_app(terminal: State, running: Running | None) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(LassogateError, _refusal)
     zone = zone_named(terminal.config.clock.time_zone)
-    app.add_template_filter(lambda time: f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M:%S}", "local")
+    app.add_template_filter(lambda time: wall_time(time, zone), "local")
     app.add_template_filter(lambda word: str(word).replace("_", " "), "words")
     app.add_template_global(_take_notice, "take_notice")
     app.context_processor(lambda: {"device": terminal.config.device, "owner": terminal.following})

@@ -105,7 +105,7 @@ class Planner:
     def _compare(self, entry: Entry) -> None:
         state = self._state
         stored = state.people.by_name(entry.name)
-        old, entry.is_new = stored or Person("", entry.name, False, (), 0, ""), stored is None
+        old, entry.is_new = stored or Person.without_terms(entry.name), stored is None
         entry.changes = differences(old, Admin(state).checked(entry.applied_to(old)))
         if len(entry.cards) > MOST_OF_EACH:
             raise UsageError(f"at most {MOST_OF_EACH} cards can be given")

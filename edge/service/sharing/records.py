@@ -58,7 +58,7 @@ def take_terms(state: State, record: Record, admin: Admin) -> None:
     people.rename(person.id, person.name)
     people.set_terms(replace(person, groups=tuple(filter(state.groups.by_name, person.groups))))
     state.cards.set_digests(person.id, record.cards)
-    blank = Person(person.id, person.name, False, (), 0, "")
+    blank = Person.without_terms(person.name, person.id)
     admin.record("changed" if old else "added", person, "; ".join(differences(old or blank, person)) or None)
 
 

@@ -1,3 +1,3 @@
 """Lassogate: a face-recognition terminal for the Raspberry Pi."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

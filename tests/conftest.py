@@ -1,4 +1,3 @@
-import importlib.metadata
 import io
 import json
 import os
@@ -22,6 +21,7 @@ from edge.service.state import State, create_state
 from edge.vision import models
 from edge.vision.fetch import fetch
 from tests.brokers import MOSQUITTO, EmbeddedBroker, Mosquitto, require_tool
+from tools.research_models import fetch_sface
 
 ROOT = Path(__file__).parent.parent
 
@@ -35,10 +35,7 @@ def pytest_sessionstart(session):
     os.environ["LASSOGATE_MODELS"] = str(platformdirs.user_cache_path("lassogate") / "test-models")
     if not hasattr(session.config, "workerinput"):
         fetch(models.LANDMARK_MODELS, None, print)
-        # Importing this package fails; it is only a carrier for the same file that the author publishes.
-        files = importlib.metadata.files("face-recognition-models")
-        weights = next(file for file in files if file.name == models.DLIB_WEIGHTS)
-        fetch([models.LEARNED], Path(weights.locate()).parent, print)
+        fetch_sface()
         sample_faces()
 
 

@@ -18,7 +18,7 @@ def add_made_up(state, engine, name, faces=2, face_bytes=100):
     with state.people.changing():
         for _ in range(faces):
             vectors = {each: rng.normal(size=each.dim).astype(np.float32) for each in engine.profile.channels}
-            roster.cache(state.faces.add(person.id, os.urandom(face_bytes)), vectors)
+            roster.vectors.store(state.faces.add(person.id, os.urandom(face_bytes)), vectors)
     return state.people.require(name)
 
 

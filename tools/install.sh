@@ -55,7 +55,7 @@ prepare_release() {
     install -d -o lassogate -g lassogate -m 700 $state $cache
     local from=()
     if [[ $models ]]; then # copied, since the service's user may not be able to read it
-        install -Dm 644 -t "$release/given-models" "$models"/*.{tflite,dat} || fail "$models does not hold the models"
+        install -Dm 644 -t "$release/given-models" "$models"/*.{tflite,onnx} || fail "$models does not hold the models"
         from=(--from "$release/given-models")
     fi
     as_service "$release/bin/lassogate" models fetch "${from[@]}"

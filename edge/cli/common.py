@@ -60,12 +60,15 @@ def admin_of(state: "State") -> "Admin":
 
 
 def load_engine(state: "State") -> "Engine":
-    """With the stored faces brought up to date, which after a change of profile takes a while."""
+    """With the stored faces brought up to date, which after an upgrade or a change of profile takes a while."""
     from edge.service.engine import Engine
     from edge.service.roster import Roster
 
     engine = Engine.of(state)
-    Roster(state, engine.profile).refresh_vectors(lambda faces: progress("face", faces))
+    vectors = Roster(state, engine.profile).vectors
+    if missing := vectors.missing():
+        for face_ids in progress("person", missing):
+            vectors.rebuild(face_ids)
     return engine
 
 

@@ -5,7 +5,6 @@ import math
 import os
 import socket
 import time
-from collections.abc import Iterable, Iterator
 
 
 class Supervisor:
@@ -17,12 +16,6 @@ class Supervisor:
 
     def still_starting(self, seconds: int = 300) -> None:
         self._send(f"EXTEND_TIMEOUT_USEC={seconds * 10**6}")
-
-    def starting_through(self, work: Iterable[int]) -> Iterator[int]:
-        """Asks for more time with each item, however many there are."""
-        for item in work:
-            self.still_starting()
-            yield item
 
     def ready(self) -> None:
         self._send("READY=1")

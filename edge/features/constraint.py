@@ -25,6 +25,15 @@ class ConstraintGradients:
         return discount_covered(gradient_histograms(face, self.lighting)).ravel()
 
 
+class Conditions:
+    """The same gradients, for a space of their coarsest patterns: the light, the pose and the expression."""
+
+    name = "constraint/conditions"
+
+    def __call__(self, face: AlignedFace, thorough: bool = False) -> Vector:
+        return ConstraintGradients("log")(face)
+
+
 @dataclass(frozen=True)
 class ConstraintGreys:
     sampling: Literal["downsample", "decimate", "random"]

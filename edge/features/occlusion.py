@@ -1,7 +1,7 @@
 """Which parts of a face are covered, judged box by box."""
 
+import math
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
@@ -11,22 +11,34 @@ from edge.features.fitted import fitted
 from edge.vision.face import AlignedFace
 
 # Log-odds that a box is covered.
-_DOUBTFUL, _COVERED = -1.0, 3.0
-
-
-class View(StrEnum):
-    """The part of the face that is compared."""
-
-    WHOLE = "whole"
-    ABOVE_MASK = "above_mask"
-    AROUND_EYES = "around_eyes"
+_DOUBTFUL, _LIKELY, _COVERED = -1.0, 1.0, 3.0
 
 
 @dataclass(frozen=True, slots=True)
 class Cover:
-    rest: View  # what is left to compare: all of it, if nothing seems covered
-    certain: bool
-    nothing_left: bool
+    """The log-odds that each half of a face is covered."""
+
+    eyes: float
+    nose_and_mouth: float
+
+    @property
+    def is_possible(self) -> bool:
+        return max(self.eyes, self.nose_and_mouth) > _DOUBTFUL
+
+    @property
+    def is_certain(self) -> bool:
+        return max(self.eyes, self.nose_and_mouth) > _COVERED
+
+    @property
+    def hides_mouth(self) -> bool:
+        return self.nose_and_mouth > _LIKELY
+
+    @property
+    def hides_everything(self) -> bool:
+        return min(self.eyes, self.nose_and_mouth) > _COVERED
+
+
+UNCOVERED = Cover(-math.inf, -math.inf)
 
 
 def cover_odds(histograms: Vector) -> Vector:
@@ -43,7 +55,4 @@ def discount_covered(histograms: Vector) -> Vector:
 
 def find_cover(face: AlignedFace) -> Cover:
     odds = cover_odds(gradient_histograms(face, "log"))
-    eyes, lower = float(odds[EYES].mean()), float(odds[NOSE_AND_MOUTH].mean())
-    rest = View.AROUND_EYES if eyes > lower else View.ABOVE_MASK
-    worst = max(eyes, lower)
-    return Cover(rest if worst > _DOUBTFUL else View.WHOLE, worst > _COVERED, min(eyes, lower) > _COVERED)
+    return Cover(float(odds[EYES].mean()), float(odds[NOSE_AND_MOUTH].mean()))

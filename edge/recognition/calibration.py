@@ -7,10 +7,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from edge.features.occlusion import View
 from edge.recognition.evidence import AnyGallery
-from edge.recognition.profile import Calibration, Profile
+from edge.recognition.profile import Profile
 from edge.recognition.settings import LEVELS
+from edge.recognition.thresholds import Calibration
 
 _MOST_TRIALS = 300
 _MOST_AUTOMATIC_RISE = 1.5  # tenfolds; without a bound, a household with twins would lock everybody out
@@ -38,10 +38,19 @@ class StrangerModel:
         return self.distribution.inv_cdf(1 - rate)
 
 
+def safe_threshold(strengths: Sequence[float], widest_spread: float) -> float:
+    """The strength that one in a thousand of such strangers reaches.
+
+    Among a handful of people, one pair of look-alikes widens the fitted distribution greatly. So it is taken to reach
+    no more than `widest_spread` above the median.
+    """
+    return min(StrangerModel(strengths).threshold_for(_RATE), float(np.median(strengths)) + widest_spread)
+
+
 def members_as_strangers(gallery: AnyGallery) -> list[float]:
     """For faces spread evenly over the gallery: the best strength among the other people."""
     faces = gallery.spread_of_faces(_MOST_TRIALS) if len(gallery.people) > 1 else ()
-    return [float(gallery.weigh(face, View.WHOLE, without=person).strength.max()) for person, face in faces]
+    return [float(gallery.weigh(face, without=person).strength.max()) for person, face in faces]
 
 
 def site_calibration(strengths: Sequence[float], people: int) -> Calibration:
@@ -52,7 +61,7 @@ def site_calibration(strengths: Sequence[float], people: int) -> Calibration:
     unseen_tenfolds = max(math.log10(1 / (_RATE * len(strengths))), 0)
     highest = float(np.quantile(strengths, 1 - _RATE))
     threshold = max(model.threshold_for(_RATE), highest + tenfold * unseen_tenfolds)
-    return Calibration({View.WHOLE: threshold}, people, tenfold)
+    return Calibration(threshold, people, tenfold)
 
 
 def gallery_calibration(profile: Profile, gallery: AnyGallery | None) -> Calibration | None:
@@ -60,7 +69,7 @@ def gallery_calibration(profile: Profile, gallery: AnyGallery | None) -> Calibra
     shipped = profile.calibration
     if shipped is None or gallery is None or len(gallery.people) < 2:
         return None
-    wanted = StrangerModel(members_as_strangers(gallery)).threshold_for(_RATE)
-    usual = shipped.threshold(View.WHOLE, len(gallery.people), "standard")
+    wanted = safe_threshold(members_as_strangers(gallery), shipped.widest_spread)
+    usual = shipped.threshold_for(len(gallery.people), "standard")
     threshold = min(wanted, usual + _MOST_AUTOMATIC_RISE * shipped.tenfold)
-    return replace(shipped, thresholds={View.WHOLE: threshold}, people=max(len(gallery.people), shipped.people))
+    return replace(shipped, threshold=threshold, people=max(len(gallery.people), shipped.people))

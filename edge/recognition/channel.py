@@ -10,18 +10,18 @@ import numpy as np
 
 from edge.errors import UsageError
 from edge.features.constraint import ConstraintGradients, ConstraintGreys
+from edge.features.face_networks import own_network, sface
 from edge.features.feature import Feature, Vector, unit
 from edge.features.fitted import average_face, fitted
 from edge.features.geometry import Geometry
 from edge.features.learned import Learned
-from edge.features.onnx_network import OnnxNetwork
 from edge.features.pixels import DownsampledFace, RandomFace
 from edge.features.quotient import Quotient, Relit
 from edge.features.subspace import Arrays, Subspace
 from edge.recognition.settings import DEFAULT_DIM, SUBSPACES, ChannelSettings
 from edge.vision.face import AlignedFace
 
-_PENALTY = 0.08
+_LEARNED_PENALTY, _POSITIVE_PENALTY = 0.15, 0.08
 # Raw grey levels need many atoms, of both signs, to explain the light. The thesis leaves almost no residual.
 GREY_PENALTY, THESIS_PENALTY = 0.005, 0.001
 
@@ -36,7 +36,7 @@ class Space:
     # Atoms have unit length, which would forget how far a face is from the average one. A constant extra
     # coordinate keeps that distance. Where it tells nothing, this is 0 and vectors have unit length too.
     lift: float
-    # Weights, then a bias, that read off a vector how grainy and dim its image was: about 1 for very.
+    # Weights, then a bias, that read off a vector how grainy, dim or tightly cropped its image was: about 1 for very.
     murk: Vector | None = None
 
     def embed(self, raw: Vector) -> Vector:
@@ -67,8 +67,12 @@ class Channel:
         return self.space.background if self.space else np.empty((0, self.dim), np.float32)
 
     @property
+    def is_learned(self) -> bool:
+        return isinstance(self.feature, Learned)
+
+    @property
     def positive(self) -> bool:
-        return self.space is not None or isinstance(self.feature, OnnxNetwork)
+        return self.space is not None or self.is_learned
 
     @property
     def is_plain(self) -> bool:
@@ -82,7 +86,9 @@ class Channel:
 
     @property
     def penalty(self) -> float:
-        return _PENALTY if self.positive else self.signed_penalty
+        if self.is_learned:
+            return _LEARNED_PENALTY
+        return _POSITIVE_PENALTY if self.positive else self.signed_penalty
 
     def describe(self, face: AlignedFace, thorough: bool = False) -> Vector:
         raw = self.feature(face, thorough)
@@ -104,13 +110,13 @@ class Channel:
         return atoms
 
 
+def space_of(arrays: Arrays) -> Space:
+    return Space(arrays["mean"], arrays["projection"], arrays["background"], float(arrays["lift"]), arrays.get("murk"))
+
+
 def shipped_space(feature: Feature) -> Space | None:
     arrays = fitted(feature.name)
-    return (
-        Space(arrays["mean"], arrays["projection"], arrays["background"], float(arrays["lift"]), arrays.get("murk"))
-        if arrays
-        else None
-    )
+    return space_of(arrays) if arrays else None
 
 
 @dataclass(frozen=True)
@@ -139,9 +145,9 @@ def make_feature(settings: ChannelSettings, fits: Mapping[str, Arrays] | None = 
         return Relit(key, fits[key]) if settings.feature == "relit" else Quotient(key, fits[key])
     match settings.feature, settings.sampling:
         case "learned", _ if settings.network:
-            return OnnxNetwork(Path(settings.network), centred=settings.network_input != "bytes")
+            return Learned(own_network(Path(settings.network), centred=settings.network_input != "bytes"))
         case "learned", _:
-            return Learned()
+            return Learned(sface())
         case "constraint", ("downsample" | "decimate" | "random") as sampling:
             return ConstraintGreys(sampling, lighting, dim)
         case "constraint", _:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edge.features.feature import Vector
-from edge.features.occlusion import View
 from edge.features.quotient import Relit
 from edge.recognition.channel import Channel
-from edge.recognition.evidence import Coded, Evidence, Finding, Means, evenly
+from edge.recognition.evidence import Coded, Evidence, Finding, Means, discounts_for_conditions, evenly, person_means
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Dictionary, class_residuals, concentration_index
 from edge.sparse.algebra import Indices
@@ -54,24 +53,24 @@ class Gallery:
         `nearest` is for comparison only: the distance to a person's nearest atom replaces their residual.
         """
         self._nearest = nearest
-        self._vectors = {channel: vectors[channel] for channel in profile.views[View.WHOLE]}
+        self._vectors = {channel: vectors[channel] for channel in profile.channels}
         self.people = list(dict.fromkeys(owners))
         self._places = {person: index for index, person in enumerate(self.people)}
         self.labels = np.array([self._places[owner] for owner in owners], np.intp)
-        self._views: dict[View, list[_ChannelIndex]] = {}
-        for view, channels in profile.views.items():
-            self._views[view] = []
-            for channel in channels:
-                budget_mb = cache_mb if view is View.WHOLE else 0  # covered faces are rare
-                index = _ChannelIndex(channel, vectors[channel], self.labels, len(self.people), budget_mb)
-                self._views[view].append(index)
-                cache_mb -= index.dictionary.cache_bytes / 2**20
+        self._indexes: list[_ChannelIndex] = []
+        for channel in profile.coded:
+            index = _ChannelIndex(channel, vectors[channel], self.labels, len(self.people), cache_mb)
+            self._indexes.append(index)
+            cache_mb -= index.dictionary.cache_bytes / 2**20
+        self._conditions = profile.conditions
+        if self._conditions:
+            self._mean_conditions = person_means(vectors[self._conditions], self.labels, len(self.people))
 
-    def weigh(self, description: Description, view: View, without: str | None = None) -> Evidence:
-        indexes, absent = self._views[view], self._places.get(without or "")
-        classes = len(self.people) + max(len(index.channel.background) for index in indexes) + 1
+    def weigh(self, description: Description, without: str | None = None) -> Evidence:
+        absent = self._places.get(without or "")
+        classes = len(self.people) + max(len(index.channel.background) for index in self._indexes) + 1
         findings = []
-        for index in indexes:
+        for index in self._indexes:
             channel, vector = index.channel, description[index.channel]
             classify = index.nearest_atoms if self._nearest else index.sparse_code
             excluded = None if absent is None else np.flatnonzero(index.labels == absent)
@@ -79,7 +78,10 @@ class Gallery:
             if absent is not None:
                 distances[absent] = np.inf
             findings.append(Finding(channel, *classify(channel.as_atoms(vector), classes, excluded), distances))
-        return Evidence.fused(self.people, findings)
+        if self._conditions is None:
+            return Evidence.fused(self.people, findings)
+        discounts = discounts_for_conditions(self._mean_conditions, description[self._conditions])
+        return Evidence.fused(self.people, findings, discounts)
 
     def vectors_of(self, person: str, channel: Channel) -> Vector:
         return self._vectors[channel].compress(self.labels == self._places[person], axis=0)

@@ -4,37 +4,40 @@ import math
 
 import numpy as np
 
-from edge.features.feature import Vector
-from edge.recognition.profile import Calibration
+from edge.features.feature import Vector, unit
+from edge.recognition.channel import Channel
+from edge.recognition.thresholds import IdentityLimits
 
 _LONE_SHARE = 0.4  # of a squared distance, put down to a lone sample's own oddity
 _NEAR_COPY = 0.06  # distance in the main channel, in which strangers are about 1.4 apart
 
 
-def misfits(stored: Vector, new: Vector, limit: float) -> set[int]:
+def misfits(channel: Channel, stored: Vector, new: Vector, limit: float) -> set[int]:
     """The new faces that show somebody else than the stored ones do or, with none stored, than most do."""
     if len(stored):
-        return {row for row, vector in enumerate(new) if remoteness(vector, stored) > limit}
+        return {row for row, vector in enumerate(new) if remoteness(channel, vector, stored) > limit}
     if len(new) < 2:
         return set()
     # The bare majority around the most central face stands for the person, if it agrees with itself.
     distances = _squared_distances(new)
     core = np.argsort(distances[np.sort(distances)[:, len(new) // 2].argmin()])[: len(new) // 2 + 1]
-    odd = {row for row, vector in enumerate(new) if remoteness(vector, new[core[core != row]]) > limit}
+    odd = {row for row, vector in enumerate(new) if remoteness(channel, vector, new[core[core != row]]) > limit}
     return set(range(len(new))) if 2 * len(odd) >= len(new) else odd
 
 
-def remoteness(vector: Vector, samples: Vector) -> float:
+def remoteness(channel: Channel, vector: Vector, samples: Vector) -> float:
     """The distance to the samples' mean, less the part that comes of that mean's own uncertainty."""
+    if channel.is_learned:  # whose means count only by their direction
+        return float(np.linalg.norm(vector - unit(samples.mean(axis=0))))
     squared = float(np.sum((vector - samples.mean(axis=0)) ** 2))
     uncertainty = samples.var(axis=0, ddof=1).sum() / len(samples) if len(samples) > 1 else _LONE_SHARE * squared
     return math.sqrt(max(squared - uncertainty, 0))
 
 
-def double_of(vector: Vector, means: Vector, calibration: Calibration) -> int | None:
+def double_of(vector: Vector, means: Vector, limits: IdentityLimits) -> int | None:
     """The row of the person, if any, whose face this surely is."""
     squared = np.einsum("ij,ij->i", means, means) - 2 * (means @ vector) + vector @ vector
-    return int(squared.argmin()) if len(means) and squared.min() < calibration.surely_same**2 else None
+    return int(squared.argmin()) if len(means) and squared.min() < limits.surely_same**2 else None
 
 
 def is_near_copy(vector: Vector, others: Vector) -> bool:

@@ -1,4 +1,4 @@
-"""A gallery of thousands. Each view's main channel codes a face over everybody, and picks a shortlist; the other
+"""A gallery of thousands. The main channel codes a face over everybody, and picks a shortlist; the other
 channels weigh only that, so their vectors can stay on disk. Faces come and go while it is in use."""
 
 import threading
@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from edge.features.feature import Vector
-from edge.features.occlusion import View
 from edge.recognition.channel import Channel
-from edge.recognition.evidence import Coded, Evidence, Finding, Means, evenly
+from edge.recognition.evidence import Coded, Evidence, Finding, Means, discounts_for_conditions, evenly, person_means
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Code, CompactDictionary, class_residuals, concentration_index
 from edge.sparse.algebra import Indices
@@ -44,21 +43,16 @@ class _Index:
 class LargeGallery:
     def __init__(self, profile: Profile, fetch: Fetch) -> None:
         self._fetch, self._lock = fetch, threading.Lock()
-        self._views = {view: [_Index(channel) for channel in channels] for view, channels in profile.views.items()}
+        self._main, *self._others = map(_Index, profile.coded)
+        self._conditions, self._on_disk = profile.conditions, profile.channels[1:]
         self.people: dict[str, int] = {}  # each with their label
         self._owners: list[str] = []  # by label
         self._labels = np.empty(0, np.intp)  # by row; -1 once removed
         self.face_ids = np.empty(0, np.intp)
 
-    @property
-    def held_channels(self) -> list[Channel]:
-        return [indexes[0].channel for indexes in self._views.values()]
-
-    def add(self, face_ids: Sequence[int], owners: Sequence[str], vectors: Description) -> None:
-        """With the vectors of `held_channels`."""
+    def add(self, face_ids: Sequence[int], owners: Sequence[str], main_vectors: Vector) -> None:
         with self._lock:
-            for main, *_ in self._views.values():
-                main.put(len(self._labels), vectors[main.channel])
+            self._main.put(len(self._labels), main_vectors)
             for owner in owners:
                 if self.people.setdefault(owner, len(self._owners)) == len(self._owners):
                     self._owners.append(owner)
@@ -71,15 +65,14 @@ class LargeGallery:
         labels[gone] = -1
         departed = np.setdiff1d(self._labels[gone], labels) if len(gone) else ()
         with self._lock:
-            for main, *_ in self._views.values():
-                main.dictionary.erase(main.offset + gone)
+            self._main.dictionary.erase(self._main.offset + gone)
             self._labels = labels
             for label in departed:
                 del self.people[self._owners[label]]
 
-    def weigh(self, description: Description, view: View, without: str | None = None) -> Evidence:
+    def weigh(self, description: Description, without: str | None = None) -> Evidence:
         with self._lock:
-            main, *others = self._views[view]
+            main, others = self._main, self._others
             absent = self.people.get(without or "")
             excluded = None if absent is None else main.offset + np.flatnonzero(self._labels == absent)
             y, nearest = main.channel.as_atoms(description[main.channel]), np.full(_NEAREST_ATOMS, -1)
@@ -96,18 +89,21 @@ class LargeGallery:
             coded = main.classify(y, code, np.array([numbers[label] for label in code_labels], np.intp), classes)
             means = Means(main.channel, main.vectors(rows), labels, len(people))
             findings = [Finding(main.channel, *coded, means.distances(description[main.channel]))]
+            face_ids, owners = self.face_ids[rows].tolist(), [people[label] for label in labels]
             for index in others:
-                vectors = self._fetch(index.channel, self.face_ids[rows].tolist(), [people[n] for n in labels])
+                vectors = self._fetch(index.channel, face_ids, owners)
                 findings.append(_among(index, vectors, labels, len(people), classes, description[index.channel]))
-        return Evidence.fused(people, findings)
+        if self._conditions is None:
+            return Evidence.fused(people, findings)
+        enrolled = person_means(self._fetch(self._conditions, face_ids, owners), labels, len(people))
+        return Evidence.fused(people, findings, discounts_for_conditions(enrolled, description[self._conditions]))
 
     def spread_of_faces(self, most: int) -> Iterator[tuple[str, Description]]:
-        main, *others = self._views[View.WHOLE]
         present = np.flatnonzero(self._labels >= 0)
         rows = present[evenly(len(present), most)]
         owners = [self._owners[label] for label in self._labels[rows]]
-        vectors = {index.channel: self._fetch(index.channel, self.face_ids[rows].tolist(), owners) for index in others}
-        vectors[main.channel] = main.vectors(rows)
+        vectors = {channel: self._fetch(channel, self.face_ids[rows].tolist(), owners) for channel in self._on_disk}
+        vectors[self._main.channel] = self._main.vectors(rows)
         for number, owner in enumerate(owners):
             yield owner, {channel: matrix[number] for channel, matrix in vectors.items()}
 

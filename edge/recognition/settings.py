@@ -57,10 +57,8 @@ class ChannelSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
 
 PROFILES: dict[ProfileName, tuple[ChannelSettings, ...]] = {
-    "fused": (
-        ChannelSettings(feature="learned", weight=0.9),
-        ChannelSettings(feature="constraint", weight=0.1),
-    ),
+    # Beside a network, the constraint boxes judge covers and conditions. A weight of their own costs accuracy.
+    "fused": (ChannelSettings(feature="learned"),),
     "classic": (
         ChannelSettings(feature="constraint", weight=0.9),
         ChannelSettings(feature="geometry", weight=0.1),

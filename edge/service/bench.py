@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import LassogateError
-from edge.features.occlusion import View
 from edge.recognition.channel import Channel
 from edge.service.engine import Engine
 from edge.service.roster import Roster
@@ -46,12 +45,10 @@ def stage_times(state: State, engine: Engine, photo: Path) -> Iterator[tuple[str
         "Align it and judge its quality": partial(Sighting.of, image, face),
         "Measure its eyelids": partial(Eyelids(), aligned),
     }
-    stages |= {
-        f"Describe it: {each.feature.name}": partial(describe, each) for each in engine.profile.views[View.WHOLE]
-    }
+    stages |= {f"Describe it: {each.feature.name}": partial(describe, each) for each in engine.profile.channels}
     if gallery := Roster(state, engine.profile).gallery():
-        description = engine.profile.describe(aligned, View.WHOLE)
-        stages[f"Classify it among {len(gallery.people)} enrolled"] = partial(gallery.weigh, description, View.WHOLE)
+        description = engine.profile.describe(aligned)
+        stages[f"Classify it among {len(gallery.people)} enrolled"] = partial(gallery.weigh, description)
     for name, stage in stages.items():
         yield name, _median_ms(stage)
 

@@ -86,6 +86,11 @@ def check_memory(state: State, used_mb: float, is_running: bool) -> Finding:
     return Finding("memory", "ok", text)
 
 
+def rebuilding(faces: int) -> Finding:
+    text = f"{faces:,} faces still need new vectors, and their people are not recognised until then"
+    return Finding("vectors", "warning", text, "Let the daemon run. It does the most recently seen people first.")
+
+
 def check_sharing(state: State) -> list[Finding]:
     keys, condition = stored_keys(state), state.database.setting(CONDITION) or "offline"
     if keys is None:
@@ -110,6 +115,8 @@ def check_running(state: State, vitals: Vitals) -> list[Finding]:
         findings = [Finding("camera", "warning", f"only {camera}", remedy), check_light(vitals.light)]
     else:
         findings = [Finding("camera", "ok", camera), check_light(vitals.light)]
+    if status["faces_to_rebuild"]:
+        findings.append(rebuilding(status["faces_to_rebuild"]))
     if status["log"] != "ok":
         findings.append(Finding("log", "failed", "cannot be written, so no face opens the door", "Free some space."))
     if vitals.broker_complaint:

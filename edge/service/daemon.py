@@ -62,12 +62,17 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event, consol
         source = open_source(source_name, config.camera, overrides.fps)
         if isinstance(source, LiveFeed):
             cleanup.callback(source.close)
-        roster.refresh_vectors(supervisor.starting_through)
+        else:  # a recording can wait for everybody, and then gives the same events each time
+            for face_ids in roster.vectors.missing():
+                supervisor.still_starting()
+                roster.vectors.rebuild(face_ids)
         load_kernel_lightly()
         watch = RosterWatch(roster, state.people)
         cleanup.callback(watch.close)
         if not watch.recogniser.is_calibrated:
             log.warning("these channels name nobody until `lassogate calibrate` has run")
+        elif roster.has_outdated_calibration:
+            log.warning("the site's calibration is for other channels, and is not applied; see `lassogate doctor`")
         loop = FrameLoop(state, engine, watch, terminal, supervisor, stop)
         terminal.start(broker, loop.enrolment)
         if broker:

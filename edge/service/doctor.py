@@ -17,7 +17,6 @@ from edge.service.broker_settings import broker_from
 from edge.service.checks import Finding
 from edge.service.engine import Engine
 from edge.service.keys import Keys
-from edge.service.memory import Budget
 from edge.service.roster import Roster
 from edge.service.sharing.keys import stored_keys
 from edge.service.sharing.messages import roster_topic
@@ -117,14 +116,19 @@ def _reader(state: State) -> Iterator[Finding]:
 
 
 def _models(state: State, is_running: bool) -> Iterator[Finding]:
-    profile = Engine.of(state).profile
-    if Roster(state, profile).is_calibrated:
-        yield Finding("models", "ok", "all load, and their SHA-256 is right")
-    else:
+    roster = Roster(state, Engine.of(state).profile)
+    if not roster.is_calibrated:
         yield Finding("models", "failed", "these channels name nobody yet", "Run `lassogate calibrate`.")
+    else:
+        yield Finding("models", "ok", "all load, and their SHA-256 is right")
+        if roster.has_outdated_calibration:
+            text = "it was made for other channels or an earlier network, so it is not applied"
+            yield Finding("calibration", "warning", text, "Run `lassogate calibrate NON_MEMBERS` again.")
     if not is_running:
-        budget = Budget(state.config.memory.limit_mb, profile)
-        yield checks.check_memory(state, budget.needed_mb(state.faces.count(), state.people.count_with_faces()), False)
+        if missing := roster.vectors.missing():
+            yield checks.rebuilding(sum(map(len, missing)))
+        needed_mb = roster.budget.needed_mb(state.faces.count(), state.people.count_with_faces())
+        yield checks.check_memory(state, needed_mb, False)
 
 
 def _keys(state: State) -> Iterator[Finding]:

@@ -115,6 +115,7 @@ class Enrolment:
         self._revision, self._face_count = self._state.people.revision, 0
         main, counts = self._engine.profile.main_channel, Counter[str]()
         self._screening = Screening(self._engine.profile, self._name_of)
+        self._roster.vectors.rebuild_all()  # a new face is checked against everybody
         for batch in self._roster.batches([main]):
             self._face_count += len(batch.owners)
             for owner, rows in groupby(range(len(batch.owners)), batch.owners.__getitem__):
@@ -125,8 +126,8 @@ class Enrolment:
         self._people_count = len(counts)
 
     def _stored_faces(self, person_id: str) -> tuple[list[int], Vector]:
-        face_ids = self._state.faces.of(person_id)
-        return face_ids, self._roster.fetch(self._engine.profile.main_channel, face_ids, [person_id] * len(face_ids))
+        face_ids, main = self._state.faces.of(person_id), self._engine.profile.main_channel
+        return face_ids, self._roster.vectors.fetch(main, face_ids, [person_id] * len(face_ids))
 
     def _name_of(self, person_id: str) -> str:
         person = self._state.people.by_id(person_id)
@@ -203,7 +204,7 @@ class Enrolment:
             self._state.faces.remove(dropped)
         new = [samples[row - len(old_ids)] for row in kept if row >= len(old_ids)]
         for sample in new:
-            self._roster.cache(self._state.faces.add(person_id, sample.packed), sample.description)
+            self._roster.vectors.store(self._state.faces.add(person_id, sample.packed), sample.description)
         self._face_count, self._people_count = face_count, people_count
         self._screening.update(person_id, vectors[kept].mean(axis=0))
         return len(new)

@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 
 from edge.errors import LassogateError, UnusableFileError
-from edge.features.occlusion import Cover, View
+from edge.features.occlusion import UNCOVERED
 from edge.recognition.calibration import gallery_calibration
+from edge.recognition.evidence import AnyGallery
 from edge.recognition.gallery import Gallery
 from edge.recognition.hygiene import most_varied
 from edge.recognition.probe import Probe
@@ -79,40 +80,52 @@ class Evaluation:
                 except UnusableFileError as fault:
                     self.skipped[path] = str(fault)
             elif seen := self.see(path):
-                views = (seen[0].description(view, thorough=True) for view in self.engine.profile.views)
-                descriptions.append({channel: vector for view in views for channel, vector in view.items()})
+                descriptions.append(seen[0].thorough_description)
             else:
                 self.skipped.setdefault(path, "no face found")
             self.tick()
         return descriptions
 
     def enrol(self, people: dict[str, list[Description]]) -> Recogniser:
-        profile, screening = self.engine.profile, Screening(self.engine.profile, name_of=str)
-        owners, rows = [], []
-        for person, descriptions in people.items():
-            if self.method.screened and descriptions:
-                main = np.array([description[profile.main_channel] for description in descriptions])
-                passed = [
-                    row for row, reason in enumerate(screening.objections(None, main[:0], main)) if reason is None
-                ]
-                kept = [passed[row] for row in most_varied(main[passed], MAX_SAMPLES)]
-                descriptions = [descriptions[row] for row in kept]
-                if kept:
-                    screening.update(person, main[kept].mean(axis=0))
-            owners += [person] * len(descriptions)
-            rows += descriptions
-        if not rows:
-            raise LassogateError("no photo could be enrolled")
-        vectors = {channel: np.array([row[channel] for row in rows]) for channel in profile.channels}
+        profile = self.engine.profile
+        owners, vectors = stacked(profile, screened(profile, people) if self.method.screened else people)
         gallery = Gallery(profile, owners, vectors, _CACHE_MB, nearest=self.method.classifier == "nearest")
-        floor = gallery_calibration(profile, gallery)
-        return Recogniser(profile, gallery, self.method.security, floors=[floor] if floor else [])
+        return recogniser_over(profile, gallery, self.method.security)
+
+
+def screened(profile: Profile, people: dict[str, list[Description]]) -> dict[str, list[Description]]:
+    """What `import` would keep of each person's faces."""
+    screening, accepted = Screening(profile, name_of=str), {}
+    for person, descriptions in people.items():
+        if not descriptions:
+            continue
+        main = np.array([description[profile.main_channel] for description in descriptions])
+        passed = [row for row, reason in enumerate(screening.objections(None, main[:0], main)) if reason is None]
+        if kept := [passed[row] for row in most_varied(main[passed], MAX_SAMPLES)]:
+            accepted[person] = [descriptions[row] for row in kept]
+            screening.update(person, main[kept].mean(axis=0))
+    return accepted
+
+
+def stacked(profile: Profile, people: dict[str, list[Description]]) -> tuple[list[str], Description]:
+    """Each face's owner, and the faces' vectors as rows."""
+    owners = [person for person, descriptions in people.items() for _ in descriptions]
+    faces = [description for descriptions in people.values() for description in descriptions]
+    if not faces:
+        raise LassogateError("no photo could be enrolled")
+    return owners, {channel: np.array([face[channel] for face in faces]) for channel in profile.channels}
+
+
+def recogniser_over(profile: Profile, gallery: AnyGallery, security: Security) -> Recogniser:
+    """As at a site that has not been calibrated by hand."""
+    floor = gallery_calibration(profile, gallery)
+    return Recogniser(profile, gallery, security, floors=[floor] if floor else [])
 
 
 def realigned(recogniser: Recogniser, seen: Seen) -> Seen:
     (probe, flaw), gallery, profile = seen, recogniser.gallery, recogniser.profile
     assert isinstance(gallery, Gallery)
-    evidence = gallery.weigh(probe.description(View.WHOLE), View.WHOLE)
+    evidence = gallery.weigh(probe.quick_description)
     better = Probe(profile, refined(probe.face, profile.main_channel, gallery, evidence))
     better.cover = probe.cover
     return better, flaw
@@ -124,5 +137,5 @@ def match_seen(recogniser: Recogniser, seen: Seen | None, without: str | None = 
 
 def _whole_image(path: Path, profile: Profile) -> Probe:
     probe = Probe(profile, central_face(path, None))
-    probe.cover = Cover(View.WHOLE, certain=False, nothing_left=False)  # the landmarks are only a guess
+    probe.cover = UNCOVERED  # the landmarks are only a guess
     return probe

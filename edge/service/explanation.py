@@ -69,7 +69,7 @@ def _figures(match: Match) -> list[str]:
     if match.evidence is None:
         return []
     return [
-        f"Score {match.score:.2f}; a name needs 0.50. Compared: {match.view.replace('_', ' ')}.",
+        f"Score {match.score:.2f}; a name needs 0.50.",
         f"SCI {match.evidence.concentration:.2f}; a name needs {MIN_CONCENTRATION}.",
     ]
 

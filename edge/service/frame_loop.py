@@ -60,7 +60,7 @@ class FrameLoop:
         self._view, self._now, self._check_due = terminal.view, 0.0, -math.inf
         self._featureless_since = math.inf
         self.enrolment = CameraEnrolment(state, engine)
-        self._health.people = roster.people
+        self._note_roster()
 
     def replay(self, frames: Iterable[Frame], paced: bool) -> None:
         started = time.monotonic()
@@ -100,7 +100,8 @@ class FrameLoop:
         self._lookout.use(self._roster.recogniser)
         near = self._act_on(self._lookout.see(frame), frame.time_s, taken_at)
         self._view.show(frame.image, self._lookout.present, near)
-        self._health.frame_done(taken_at, self._roster.people)
+        self._health.frame_done(taken_at)
+        self._note_roster()
         self._supervisor.feed_watchdog()
         if frame.time_s >= self._check_due:
             self._check_due = frame.time_s + _CHECK_INTERVAL_S
@@ -120,6 +121,9 @@ class FrameLoop:
                     jpeg = cv2.imencode(".jpg", face.sighting.face.image[..., ::-1])[1].tobytes()
                     self._outbox.post(self._outbox.topic("snapshot"), jpeg)
         return near
+
+    def _note_roster(self) -> None:
+        self._health.people, self._health.faces_to_rebuild = self._roster.people, self._roster.faces_to_rebuild
 
     def _show(self, prompt: Prompt) -> None:
         if prompt is not self._view.prompt:

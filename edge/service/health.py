@@ -16,12 +16,12 @@ _RECENT_S = 10.0
 
 class Health:
     def __init__(self, limit_mb: int) -> None:
-        self.camera, self.people = "ok", 0
+        self.camera, self.people, self.faces_to_rebuild = "ok", 0, 0
         self._limit_mb, self._frames = limit_mb, 0
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_FRAMES)
 
-    def frame_done(self, taken_at: float, people: int) -> None:
-        self._frames, self.people = self._frames + 1, people
+    def frame_done(self, taken_at: float) -> None:
+        self._frames += 1
         self._recent.append((taken_at, time.monotonic()))
 
     def to_json(self, **more: object) -> str:
@@ -40,6 +40,7 @@ class Health:
                 "memory_mb": round(resident_mb()),
                 "memory_limit_mb": self._limit_mb,
                 "people": self.people,
+                "faces_to_rebuild": self.faces_to_rebuild,
                 **more,
             }
         )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from edge.devices.camera import Frame
-from edge.features.occlusion import View
 from edge.recognition.probe import Probe
 from edge.recognition.recogniser import Recogniser
 from edge.recognition.visit import Look, Verdict, Visit
@@ -78,6 +77,6 @@ class Lookout:
         if flaw := sighting.quality.flaw(TO_RECOGNISE):
             return flaw
         probe = Probe(self.recogniser.profile, sighting.face)
-        is_clear = probe.cover.rest is View.WHOLE
+        is_clear = not probe.cover.is_possible
         is_good = is_clear and sighting.quality.flaw(TO_ENROL) is None
         return Look(self.recogniser.match(probe), probe.main_vector if is_clear else None, is_good)

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import psutil
 
 from edge.errors import LassogateError
-from edge.features.learned import Learned
 from edge.recognition.profile import Profile
 from edge.sparse.warm_up import warm_up
 
 # The daemon with nobody enrolled, as `tools/benchmark` measures it, with room for 720p frames.
-_RUNTIME_MB, _LEARNED_MB = 235, 25
+_RUNTIME_MB = 235  # and the recognition networks
 _WORKER_MB = 80  # its own copy of each network, and a photo
 _MOST_PEOPLE_WEIGHED = 100  # in every channel
 # While the roster changes, a small gallery is in use as the new one is built from a third copy.
@@ -74,11 +73,11 @@ class Budget:
 
     @property
     def _runtime_mb(self) -> int:
-        return _RUNTIME_MB + _LEARNED_MB * any(isinstance(each.feature, Learned) for each in self.profile.channels)
+        return _RUNTIME_MB + sum(network.memory_mb for network in self.profile.networks)
 
     def _gallery_mb(self, faces: int, people: int) -> float:
         if self.is_large(people):
-            face_bytes = sum(2 * main.dim + _COMPACT_FACE_BYTES for main, *_ in self.profile.views.values())
+            face_bytes = 2 * self.profile.main_channel.dim + _COMPACT_FACE_BYTES
         else:
             face_bytes = _COPIES * 4 * sum(channel.dim * channel.atoms_per_face for channel in self.profile.channels)
         # Enrolling at the camera holds each person's mean.

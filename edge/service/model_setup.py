@@ -7,5 +7,5 @@ from edge.vision import models
 
 
 def models_for(channels: Iterable[ChannelSettings]) -> list[str]:
-    needs_learned = any(channel.feature == "learned" and not channel.network for channel in channels)
-    return [*models.LANDMARK_MODELS, *[models.LEARNED] * needs_learned]
+    needs_sface = any(channel.feature == "learned" and not channel.network for channel in channels)
+    return [*models.LANDMARK_MODELS, models.SFACE] if needs_sface else list(models.LANDMARK_MODELS)

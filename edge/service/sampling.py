@@ -18,6 +18,7 @@ from edge.vision.face import AlignedFace, Image
 from edge.vision.photos import read_photo
 from edge.vision.quality import TO_ENROL, Flaw
 from edge.vision.sighting import Sighting, clear_subject
+from edge.vision.still_search import find_in_still
 
 MAX_CLIP_S = 600
 _FRAMES_EXAMINED, _SAMPLES_KEPT = 24, 5  # of each clip
@@ -33,6 +34,7 @@ FLAW_TEXTS = {
     Flaw.TURNED_AWAY: "the face is turned too far from the camera",
     Flaw.BLURRED: "the face is blurred",
     Flaw.NOISY: "the face is too grainy; it needs more light",
+    Flaw.POORLY_FITTED: "the eyes, nose and mouth cannot be located well; it needs a clear, upright view of the face",
     Flaw.COVERED: "the eyes, or the nose and mouth, are covered",
 }
 
@@ -46,7 +48,7 @@ class Sample:
     def of(cls, face: AlignedFace, engine: Engine) -> "Sample":
         # Described as stored, so that vectors made again later are the same.
         packed = pack(face)
-        return cls(packed, engine.profile.describe_for_gallery(unpack(packed)))
+        return cls(packed, engine.profile.describe(unpack(packed), thorough=True))
 
 
 def take_samples(path: Path, engine: Engine) -> list[Sample]:
@@ -57,12 +59,14 @@ def take_samples(path: Path, engine: Engine) -> list[Sample]:
 
 
 def obstacle_to_enrolling(sighting: Sighting) -> str | None:
-    flaw = sighting.quality.flaw(TO_ENROL) or (Flaw.COVERED if find_cover(sighting.face).certain else None)
+    flaw = sighting.quality.flaw(TO_ENROL)
+    if flaw in (None, Flaw.POORLY_FITTED) and find_cover(sighting.face).is_certain:  # a cover spoils the fit too
+        flaw = Flaw.COVERED
     return FLAW_TEXTS[flaw] if flaw else None
 
 
 def _subject(image: Image, engine: Engine) -> AlignedFace:
-    faces = engine.landmarker.find(image, thorough=True)
+    faces = find_in_still(engine.landmarker, image)
     if not faces:
         raise UnusableFileError("no face found")
     subject = clear_subject(faces, image)
@@ -94,9 +98,9 @@ def _from_clip(path: Path, engine: Engine) -> list[Sample]:
 
 def of_one_person(samples: list[Sample], engine: Engine) -> list[Sample]:
     """The most varied few of a sequence of frames."""
-    vectors = np.array([sample.description[engine.profile.main_channel] for sample in samples])
-    calibration = engine.profile.calibration
-    odd = misfits(vectors[:0], vectors, calibration.surely_different) if calibration else set()
+    main, limits = engine.profile.main_channel, engine.profile.limits
+    vectors = np.array([sample.description[main] for sample in samples])
+    odd = misfits(main, vectors[:0], vectors, limits.surely_different) if limits else set()
     if len(odd) > _MOST_MISFITS * len(samples):
         raise UnusableFileError("the clip shows more than one person")
     rows = [row for row in range(len(samples)) if row not in odd]

@@ -17,7 +17,8 @@ class Screening:
     """Holds the mean of each person's vectors in the main channel, and is told of every change."""
 
     def __init__(self, profile: Profile, name_of: Callable[[str], str]) -> None:
-        self._calibration, self._name_of = profile.calibration, name_of
+        self._limits, self._name_of = profile.limits, name_of
+        self._channel = profile.main_channel
         self._rows: dict[str, int] = {}
         self._people: list[str] = []
         self._means = np.empty((0, profile.main_channel.dim), np.float32)  # spare rows follow the people's
@@ -46,13 +47,13 @@ class Screening:
 
     def _identity_objections(self, person: str | None, own: Vector, new: Vector) -> list[str | None]:
         reasons: list[str | None] = [None] * len(new)
-        if self._calibration is None:
+        if self._limits is None:
             return reasons
-        for row in misfits(own, new, self._calibration.surely_different):
+        for row in misfits(self._channel, own, new, self._limits.surely_different):
             reasons[row] = f"the face is unlike this person's other photos; {_OVERRIDE}"
         doubles = {}
         for row, vector in enumerate(new):
-            double = double_of(vector, self._means[: len(self._people)], self._calibration)
+            double = double_of(vector, self._means[: len(self._people)], self._limits)
             if double is not None and self._people[double] != person:
                 doubles[row] = f"this face is enrolled as {self._name_of(self._people[double])!r}; {_OVERRIDE}"
         # If half of them are somebody else's face, the rest are too, only less clearly.

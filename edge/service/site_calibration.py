@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import LassogateError, UnusableFileError
-from edge.features.occlusion import View
 from edge.recognition.calibration import StrangerModel, members_as_strangers, site_calibration
 from edge.recognition.evidence import AnyGallery
 from edge.recognition.settings import LEVELS
@@ -56,7 +55,7 @@ def calibrate(
     if outside or not is_shipped:
         site = site_calibration(list(outside.values()) if is_shipped else strengths, people)
         roster.store_site_calibration(replace(site, within_visit=_spread_limit(gallery, engine)))
-    old, new = before.thresholds[View.WHOLE], roster.recogniser().thresholds[View.WHOLE]
+    old, new = before.threshold, roster.recogniser().threshold
     models = [StrangerModel(group) for group in (inside, list(outside.values())) if group]
     return Calibrated(
         member_trials=len(inside),
@@ -82,7 +81,7 @@ def _non_member_strengths(
         except UnusableFileError as fault:
             done(path, str(fault))
             continue
-        evidence = gallery.weigh(usable[0].description(View.WHOLE, thorough=True), View.WHOLE)
+        evidence = gallery.weigh(usable[0].thorough_description)
         strengths[path] = float(evidence.strength.max())
         done(path, None)
     return strengths

@@ -17,6 +17,7 @@ from edge.vision.landmarker import Landmarker
 from edge.vision.photos import Photo, read_photo
 from edge.vision.quality import TO_RECOGNISE, Flaw
 from edge.vision.sighting import Sighting, clear_subject, off_centre
+from edge.vision.still_search import find_in_still
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ def faces_in(path: Path, engine: Engine) -> list[StillFace]:
 def faces_of(photo: Photo, engine: Engine) -> list[StillFace]:
     """The face nearest the centre comes first."""
     height, width = photo.image.shape[:2]
-    found = sorted(engine.landmarker.find(photo.image, thorough=True), key=lambda face: off_centre(face, photo.image))
+    found = sorted(find_in_still(engine.landmarker, photo.image), key=lambda face: off_centre(face, photo.image))
     subject = clear_subject(found, photo.image) if found else None
     faces = []
     for landmarks in found:
@@ -54,6 +55,6 @@ def central_face(path: Path, landmarker: Landmarker | None) -> AlignedFace:
         face = cv2.resize(image, (columns.stop - columns.start, rows.stop - rows.start), interpolation=cv2.INTER_AREA)
         margins = ((rows.start, FACE_SIDE - rows.stop), (columns.start, FACE_SIDE - columns.stop), (0, 0))
         return average_face(np.pad(face, margins, mode="edge").astype(np.uint8))
-    if found := landmarker.find(image, thorough=True):
+    if found := find_in_still(landmarker, image):
         return align(image, min(found, key=lambda face: off_centre(face, image)))
     raise UnusableFileError("no face found")

@@ -53,6 +53,9 @@ class Database:
     def setting(self, key: str) -> Any:
         return self.value("SELECT value FROM settings WHERE key = ?", key)
 
+    def setting_keys(self, prefix: str) -> list[str]:
+        return [key for (key,) in self.rows("SELECT key FROM settings WHERE key GLOB ?", f"{prefix}*")]
+
     def set(self, key: str, value: object) -> None:
         """None takes the setting away."""
         if value is None:

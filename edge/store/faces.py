@@ -1,6 +1,7 @@
 """Aligned faces, and the cache of vectors made from them. Both are encrypted."""
 
 import json
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -71,16 +72,32 @@ class Faces:
         query = "SELECT id FROM faces WHERE person_id = ? ORDER BY id"
         return [face_id for (face_id,) in self._database.rows(query, person_id)]
 
-    def owners(self, after: int = 0, limit: int = -1) -> list[tuple[int, str]]:
+    def owners(self) -> list[tuple[int, str]]:
         """(face id, person id), oldest first."""
-        return list(
-            self._database.rows("SELECT id, person_id FROM faces WHERE id > ? ORDER BY id LIMIT ?", after, limit)
-        )
+        return list(self._database.rows("SELECT id, person_id FROM faces ORDER BY id"))
 
-    def lacking(self, producer: str, after: int = 0) -> list[int]:
-        query = """SELECT id FROM faces INDEXED BY faces_by_person WHERE id > ?
-            AND NOT EXISTS (SELECT 1 FROM vectors WHERE face_id = id AND producer = ?)"""
-        return [face_id for (face_id,) in self._database.rows(query, after, producer)]
+    def owners_of(self, face_ids: list[int]) -> list[str]:
+        query = "SELECT person_id FROM json_each(?) AS wanted CROSS JOIN faces ON faces.id = wanted.value"
+        return [person_id for (person_id,) in self._database.rows(query, json.dumps(face_ids))]
+
+    def producers_of(self, face_id: int) -> set[str]:
+        return {name for (name,) in self._database.rows("SELECT producer FROM vectors WHERE face_id = ?", face_id)}
+
+    def lacking(self, producers: Sequence[str], after: int = 0) -> list[list[int]]:
+        """The faces after this id that lack a vector from any of the producers, person by person.
+
+        The most recently seen people come first, and of those never seen, the most recently enrolled.
+        """
+        query = """SELECT json_group_array(faces.id) FROM faces INDEXED BY faces_by_person
+            WHERE faces.id > ? AND json_array_length(?2) > (SELECT count(*) FROM vectors
+                WHERE face_id = faces.id AND +producer IN (SELECT value FROM json_each(?2)))
+            GROUP BY person_id ORDER BY (SELECT last_seen FROM people WHERE id = person_id) DESC, max(faces.id) DESC"""
+        return [json.loads(ids) for (ids,) in self._database.rows(query, after, json.dumps(sorted(set(producers))))]
+
+    def drop_vectors(self, face_ids: Sequence[int], kept_producers: Sequence[str]) -> None:
+        statement = """DELETE FROM vectors WHERE face_id IN (SELECT value FROM json_each(?))
+            AND producer NOT IN (SELECT value FROM json_each(?))"""
+        self._database.run(statement, json.dumps(face_ids), json.dumps(kept_producers))
 
     def cache(self, face_id: int, producer: str, vector: NDArray[np.float32]) -> None:
         person_id = self._database.value("SELECT person_id FROM faces WHERE id = ?", face_id)

@@ -116,4 +116,11 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             for change in ("INSERT", "DELETE", update)
         ),
     ),
+    (
+        # A calibration has one threshold, where it had one for each view of the face.
+        "DELETE FROM settings WHERE key GLOB 'derived/*'",
+        """UPDATE settings SET value = json_set(
+            json_remove(CAST(value AS TEXT), '$.thresholds', '$.surely_same', '$.surely_different'),
+            '$.threshold', json_extract(CAST(value AS TEXT), '$.thresholds.whole')) WHERE key GLOB 'calibration/*'""",
+    ),
 )

@@ -15,14 +15,11 @@ from edge.vision.face import (
 )
 from edge.vision.warp import Crop, as_complex
 
-# The aligned face is what the store keeps, so it has room for any channel: the 150 x 150 chip that the
-# learned network was trained on, with margins that take in the forehead and the ears.
+# The aligned face is what the store keeps, so it has room for any channel: it takes in the forehead and the ears.
+# Stored faces depend on these figures.
 FACE_SIDE = 192
-CHIP = np.s_[36:186, 21:171]
-
 _ANCHORS = [*OUTER_EYE_CORNERS, *INNER_EYE_CORNERS, NOSE_BASE]
-_IN_CHIP = np.array([35.3 + 45.4j, 112.8 + 45.9j, 59.1 + 46.7j, 88.8 + 47.1j, 73.7 + 85.8j])
-_TARGETS = _IN_CHIP + complex(CHIP[1].start, CHIP[0].start) + (0.5 + 0.5j)
+_TARGETS = np.array([56.8 + 81.9j, 134.3 + 82.4j, 80.6 + 83.2j, 110.3 + 83.6j, 95.2 + 122.3j])
 
 
 def fit_crop(anchors: Points, targets: NDArray[np.complex128], size: int) -> Crop:

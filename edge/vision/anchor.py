@@ -39,7 +39,7 @@ class Anchor:
                 break
             x, y = right + x * self._width / _SIDE, down + y * self._height / _SIDE
             if np.abs(change - shift @ self._slopes).max() < self._limit:
-                return Landmarks(self._landmarks.points + np.array([x, y, 0], np.float32))
+                return Landmarks(self._landmarks.points + np.array([x, y, 0], np.float32), self._landmarks.confidence)
             if (right, down) == (round(x), round(y)):
                 break
             right, down = round(x), round(y)

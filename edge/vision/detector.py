@@ -14,8 +14,8 @@ from edge.vision.warp import Crop, as_complex
 
 # For each model, its grids of anchors: (cells along a side, anchors in a cell).
 _GRIDS = {models.NEAR_DETECTOR: ((16, 2), (8, 6)), models.FAR_DETECTOR: ((48, 1),)}
-_MIN_SCORE = 0.5
-_MIN_LOGIT = math.log(_MIN_SCORE / (1 - _MIN_SCORE))
+MIN_SCORE = 0.5
+_MIN_LOGIT = math.log(MIN_SCORE / (1 - MIN_SCORE))
 _SAME_FACE_IOU = 0.3
 
 
@@ -23,6 +23,7 @@ _SAME_FACE_IOU = 0.3
 class Detection:
     box: Box
     angle: float  # of the line through the eyes, in radians
+    score: float  # from 0.5 to 1
 
 
 class Detector:
@@ -60,6 +61,7 @@ class Detector:
             mean = np.average(rows[same], axis=0, weights=scores[same]).astype(np.float32)
             x, y = crop.to_image(mean[0] - mean[1] / 2).tolist()
             width, height = (mean[1] * abs(crop.step)).tolist()
-            detections.append(Detection(Box(x, y, width, height), cmath.phase(as_complex(mean[3] - mean[2]).item())))
+            angle = cmath.phase(as_complex(mean[3] - mean[2]).item())
+            detections.append(Detection(Box(x, y, width, height), angle, float(scores[0])))
             rows, scores = rows[~same], scores[~same]
         return detections

@@ -1,5 +1,6 @@
 """What the stages of vision hand to each other."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -46,6 +47,7 @@ class Landmarks:
     """The face mesh, (468, 3), in pixels. Depth grows away from the camera and is a guess from one image."""
 
     points: Points
+    confidence: float = math.inf  # the log-odds that they lie on a face; a stored face is past that doubt
 
     @cached_property
     def box(self) -> Box:

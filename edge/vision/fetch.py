@@ -1,6 +1,5 @@
 """Getting the model files: from their makers, or from a folder."""
 
-import bz2
 import http.client
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from edge.vision import models
 from edge.vision.models import ModelError
 
 MEDIAPIPE_WHEEL = "mediapipe==0.10.21"
-DLIB_URL = f"https://github.com/davisking/dlib-models/raw/master/{models.DLIB_WEIGHTS}.bz2"
+SFACE_URL = f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{models.SFACE_ONNX}"
 _TIMEOUT_S = 20
 _MAX_MODEL_BYTES = 64 * 2**20
 
@@ -23,18 +22,18 @@ _MAX_MODEL_BYTES = 64 * 2**20
 def fetch(names: Collection[str], source: Path | None, report: Callable[[str], None]) -> None:
     """Make the named models ready, leaving sound ones alone. With `source`, nothing is downloaded."""
     missing = [name for name in names if not models.is_ready(name)]
-    wanted = [name for name in missing if name != models.LEARNED]
-    if models.LEARNED in missing and not models.is_ready(models.DLIB_WEIGHTS):
-        wanted.append(models.DLIB_WEIGHTS)
+    wanted = [name for name in missing if name != models.SFACE]
+    if models.SFACE in missing and not models.is_ready(models.SFACE_ONNX):
+        wanted.append(models.SFACE_ONNX)
     for name, content in _copy(wanted, source) if source else _download(wanted, report):
         if not models.is_sound(name, content):
             raise ModelError(f"{name} from {source or 'the network'} is corrupt (its SHA-256 is wrong)")
         _install(name, content)
-    if models.LEARNED in missing:
-        from edge.vision.dlib_network import convert  # LiteRT's schema is slow to import
+    if models.SFACE in missing:
+        from edge.vision.sface_conversion import convert  # ONNX and LiteRT's schema are slow to import
 
-        report(f"Converting {models.DLIB_WEIGHTS} for LiteRT")
-        _install(models.LEARNED, models.sealed(convert((models.folder() / models.DLIB_WEIGHTS).read_bytes())))
+        report(f"Converting {models.SFACE_ONNX} for LiteRT")
+        _install(models.SFACE, models.sealed(convert((models.folder() / models.SFACE_ONNX).read_bytes())))
 
 
 @contextmanager
@@ -67,17 +66,17 @@ def _download(names: list[str], report: Callable[[str], None]) -> Iterator[tuple
         with downloaded_wheel(MEDIAPIPE_WHEEL) as wheel:
             members = {PurePosixPath(member).name: member for member in wheel.namelist()}
             yield from ((name, wheel.read(members[name])) for name in in_wheel)
-    if models.DLIB_WEIGHTS in names:
-        report("Downloading the learned model (21 MB)")
+    if models.SFACE_ONNX in names:
+        report("Downloading the recognition network (SFace, 39 MB)")
         try:
-            with urllib.request.urlopen(DLIB_URL, timeout=_TIMEOUT_S) as reply, bz2.open(reply) as unpacked:
-                content = unpacked.read(_MAX_MODEL_BYTES)
-        except (OSError, EOFError, http.client.HTTPException) as error:
+            with urllib.request.urlopen(SFACE_URL, timeout=_TIMEOUT_S) as reply:
+                content = reply.read(_MAX_MODEL_BYTES)
+        except (OSError, http.client.HTTPException) as error:
             raise ModelError(
-                f"cannot download {DLIB_URL} ({error}); "
-                "unpack a copy into a folder and run `lassogate models fetch --from FOLDER`"
+                f"cannot download {SFACE_URL} ({error}); "
+                "put a copy into a folder and run `lassogate models fetch --from FOLDER`"
             ) from error
-        yield models.DLIB_WEIGHTS, content
+        yield models.SFACE_ONNX, content
 
 
 def _install(name: str, content: bytes) -> None:

@@ -1,25 +1,22 @@
 """Finding faces and following them, with MediaPipe's detector and mesh on LiteRT."""
 
-import cmath
 from collections.abc import Sequence
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from edge.vision import models
-from edge.vision.detector import Detector
-from edge.vision.face import MESH_POINTS, OUTER_EYE_CORNERS, Box, Image, Landmarks
-from edge.vision.light import lift_shadows
-from edge.vision.network import Network
-from edge.vision.warp import Crop, as_complex
+from edge.vision.detector import MIN_SCORE, Detection, Detector
+from edge.vision.face import Box, Image, Landmarks
+from edge.vision.mesh import Mesh
 
 MAX_FACES = 16
 SAME_FACE_OVERLAP = 0.6
-_MESH_MARGIN = 1.5  # the mesh was trained on crops of this many times the face's size
 _PADDED_VIEW = 1.8
 _SETTLED = 0.02  # mean movement of the points, in eye distances
 _MOST_REFITS = 4
+# The mesh doubts a masked face, though it fits it well. So the surer the detector is, the more doubt is forgiven.
+_DOUBT_FORGIVEN = 33  # in the mesh's log-odds, for each unit of the detector's score
 _LARGEST_UNTILED, _TILE = 800, 0.57
 
 
@@ -34,7 +31,7 @@ class Landmarker(Protocol):
 class LiteRtLandmarker:
     def __init__(self) -> None:
         self._near, self._far = Detector(models.NEAR_DETECTOR), Detector(models.FAR_DETECTOR)
-        self._mesh = Network(models.MESH, mean=0, scale=255)
+        self._mesh = Mesh()
         self._searches = 0
 
     def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
@@ -57,35 +54,33 @@ class LiteRtLandmarker:
         return found
 
     def follow(self, image: Image, earlier: Landmarks) -> Landmarks | None:
-        left, right = as_complex(earlier.points[OUTER_EYE_CORNERS])
-        return self._fit_mesh(image, earlier.box, cmath.phase(right - left))
+        face = self._mesh.refit(image, earlier)
+        return face if face.confidence > 0 else None
 
     def _search(self, image: Image, detector: Detector, view: Box, known: Sequence[Box]) -> list[Landmarks]:
         taken, found = list(known), []
         for detection in sorted(detector(image, view), key=lambda detection: -detection.box.area):
             if len(taken) >= MAX_FACES or not is_new(detection.box, taken):
                 continue
-            face = self._settle(image, self._fit_mesh(image, detection.box, detection.angle))
+            face = self._settle(image, detection)
             if face and is_new(face.box, taken):
                 found.append(face)
                 taken.append(face.box)
         return found
 
-    def _settle(self, image: Image, face: Landmarks | None) -> Landmarks | None:
-        """Fit again, on the crop that the last fit placed, until the points are where tracking would put them."""
+    def _settle(self, image: Image, detection: Detection) -> Landmarks | None:
+        """Fit again and again, on the crop that the last fit placed, until the points are where tracking would put
+        them. None if the mesh finds no face there."""
+        least_confidence = -_DOUBT_FORGIVEN * (detection.score - MIN_SCORE)
+        face = self._mesh.fit(image, detection.box, detection.angle)
         for _ in range(_MOST_REFITS):
-            earlier, face = face, face and self.follow(image, face)
-            if not (earlier and face):
-                return None
+            if face.confidence <= least_confidence:
+                break
+            earlier = face
+            face = self._mesh.refit(image, earlier)
             if np.abs(face.points[:, :2] - earlier.points[:, :2]).mean() < _SETTLED * face.eye_distance:
                 break
-        return face
-
-    def _fit_mesh(self, image: Image, box: Box, angle: float) -> Landmarks | None:
-        side = _MESH_MARGIN * max(box.width, box.height)
-        crop = Crop.around(complex(*box.centre), side, angle, self._mesh.side)
-        points, presence_logit = self._mesh(lift_shadows(crop.cut(image, cv2.BORDER_REPLICATE)))
-        return Landmarks(crop.to_image(points.reshape(MESH_POINTS, 3))) if presence_logit.item() > 0 else None
+        return face if face.confidence > least_confidence else None
 
 
 def _tiles(width: int, height: int) -> list[Box]:

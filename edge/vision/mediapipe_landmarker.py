@@ -10,6 +10,7 @@ import numpy as np
 from edge.errors import UsageError
 from edge.vision.face import Box, Image, Landmarks
 from edge.vision.landmarker import MAX_FACES, is_new
+from edge.vision.mesh import Mesh
 from edge.vision.warp import Crop
 
 # Later releases report usage to Google, and kill the process on a Pi 4 as they load.
@@ -30,6 +31,7 @@ class MediaPipeLandmarker:
 
         self._mesh = FaceMesh(static_image_mode=True, max_num_faces=MAX_FACES)
         self._lock = threading.Lock()
+        self._judge = Mesh()  # the package keeps the network's confidence to itself
 
     def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
         height, width = image.shape[:2]
@@ -40,11 +42,12 @@ class MediaPipeLandmarker:
             Landmarks(np.array([(point.x, point.y, point.z) for point in mesh.landmark], np.float32) * scale)
             for mesh in meshes
         ]
-        return [face for face in faces if is_new(face.box, known)]
+        new = (face for face in faces if is_new(face.box, known))
+        return [Landmarks(face.points, self._judge.refit(image, face).confidence) for face in new]
 
     def follow(self, image: Image, earlier: Landmarks) -> Landmarks | None:
         box = earlier.box
         crop = Crop.around(complex(*box.centre), _FOLLOW_MARGIN * max(box.width, box.height), 0, _FOLLOW_SIDE)
         nearby = self.find(crop.cut(image, cv2.BORDER_REPLICATE))
-        faces = (Landmarks(crop.to_image(face.points)) for face in nearby)
+        faces = (Landmarks(crop.to_image(face.points), face.confidence) for face in nearby)
         return next((face for face in faces if not is_new(face.box, [box])), None)

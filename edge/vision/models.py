@@ -13,9 +13,9 @@ NEAR_DETECTOR = "face_detection_short_range.tflite"
 FAR_DETECTOR = "face_detection_full_range_sparse.tflite"
 MESH = "face_landmark.tflite"
 IRIS = "iris_landmark.tflite"
-DLIB_WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
-# Made from DLIB_WEIGHTS on this machine. Its bytes depend on library versions, so it ends in its own digest.
-LEARNED = "dlib_face_recognition_resnet_model_v1.tflite"
+SFACE_ONNX = "face_recognition_sface_2021dec.onnx"
+# Made from SFACE_ONNX on this machine. Its bytes depend on library versions, so it ends in its own digest.
+SFACE = "face_recognition_sface_2021dec.tflite"
 
 LANDMARK_MODELS = (NEAR_DETECTOR, FAR_DETECTOR, MESH, IRIS)
 SHA256 = {
@@ -23,7 +23,7 @@ SHA256 = {
     FAR_DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
     MESH: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
     IRIS: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
-    DLIB_WEIGHTS: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+    SFACE_ONNX: "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
 }
 _DIGEST_BYTES = 32
 
@@ -42,7 +42,7 @@ def sealed(content: bytes) -> bytes:
 
 def is_sound(name: str, content: bytes | mmap.mmap) -> bool:
     with memoryview(content) as view:
-        if name == LEARNED:
+        if name == SFACE:
             return hashlib.sha256(view[:-_DIGEST_BYTES]).digest() == view[-_DIGEST_BYTES:]
         return hashlib.sha256(view).hexdigest() == SHA256[name]
 

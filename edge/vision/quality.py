@@ -22,6 +22,7 @@ class Flaw(StrEnum):
     TURNED_AWAY = "turned_away"
     BLURRED = "blurred"
     NOISY = "noisy"
+    POORLY_FITTED = "poorly_fitted"
     COVERED = "covered"
 
 
@@ -34,11 +35,14 @@ class Limits:
     turn_degrees: float
     sharpness: float
     grain: float = math.inf
+    fit: float = -math.inf  # the mesh's confidence
 
 
 TO_RECOGNISE = Limits(eye_distance_px=16, highlight=16, shadow=215, contrast=4, turn_degrees=50, sharpness=0.41)
 # A poor sample resembles everybody a little, for as long as it stays enrolled.
-TO_ENROL = Limits(eye_distance_px=22, highlight=40, shadow=190, contrast=9, turn_degrees=45, sharpness=0.44, grain=0.28)
+TO_ENROL = Limits(
+    eye_distance_px=22, highlight=40, shadow=190, contrast=9, turn_degrees=45, sharpness=0.44, grain=0.28, fit=7
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +55,7 @@ class Quality:
     turn_degrees: float
     sharpness: float
     grain: float
+    fit: float
 
     def flaw(self, limits: Limits) -> Flaw | None:
         """The first that applies, since the earlier ones cause the later."""
@@ -63,6 +68,7 @@ class Quality:
             Flaw.TURNED_AWAY: self.turn_degrees > limits.turn_degrees,
             Flaw.BLURRED: self.sharpness < limits.sharpness,
             Flaw.NOISY: self.grain > limits.grain,
+            Flaw.POORLY_FITTED: self.fit < limits.fit,
         }
         return next((flaw for flaw, applies in failed.items() if applies), None)
 
@@ -82,6 +88,7 @@ def measure(face: AlignedFace, in_image: Landmarks, image_shape: tuple[int, ...]
         # Fine detail over coarse detail, a ratio that exposure and skin tone leave alone.
         sharpness=float(np.std(fine - middle) / (np.std(middle - coarse) + 1e-3)),
         grain=float((np.median(np.abs(grey - middle)[::2, ::2]) + _ROUNDING_LEVELS) / (levels.std() + 1e-3)),
+        fit=in_image.confidence,
     )
 
 

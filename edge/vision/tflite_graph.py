@@ -8,18 +8,25 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
-_Ops, _Activation = schema.BuiltinOperator, schema.ActivationFunctionType
+Weights = NDArray[np.float32]
+
+_Ops = schema.BuiltinOperator
 _SCHEMA_VERSION = 3
+_LARGEST_BYTE = 127
 
 
 @dataclass(frozen=True)
 class Tensor:
+    """A square image inside the network."""
+
     index: int
     side: int
     channels: int
 
 
 class Graph:
+    """A network under construction. Each method adds a layer, and returns its output."""
+
     def __init__(self, side: int, channels: int) -> None:
         self._tensors: list[Any] = []
         self._operators: list[Any] = []
@@ -28,25 +35,23 @@ class Graph:
         self.input = self._variable(side, channels)
 
     def convolve(
-        self, x: Tensor, filters: NDArray[np.float32], biases: NDArray[np.float32], stride: int, relu: bool
+        self, x: Tensor, filters: Weights, biases: Weights, stride: int, padding: int, as_bytes: bool
     ) -> Tensor:
-        """Filters are (out, rows, columns, in). Stride 1 keeps the size; a longer stride is unpadded."""
-        padding = schema.Padding.SAME if stride == 1 else schema.Padding.VALID
-        side = x.side if stride == 1 else (x.side - filters.shape[1]) // stride + 1
-        options = schema.Conv2DOptionsT(padding, stride, stride, _Activation.RELU if relu else _Activation.NONE)
-        inputs = [x.index, self._constant(filters), self._constant(biases)]
-        return self._apply(_Ops.CONV_2D, inputs, options, side, len(filters))
+        """Filters are (out, rows, columns, in). `as_bytes` stores them in 8 bits."""
+        x, mode, side = self._padded(x, filters.shape[1], stride, padding)
+        weights = self._bytes_by_row(filters) if as_bytes else self._constant(filters)
+        options = schema.Conv2DOptionsT(mode, stride, stride)
+        return self._apply(_Ops.CONV_2D, [x.index, weights, self._constant(biases)], options, side, len(filters))
 
-    def pool(self, x: Tensor, window: int, stride: int, maximum: bool = False) -> Tensor:
-        options = schema.Pool2DOptionsT(schema.Padding.VALID, stride, stride, window, window)
-        code = _Ops.MAX_POOL_2D if maximum else _Ops.AVERAGE_POOL_2D
-        return self._apply(code, [x.index], options, (x.side - window) // stride + 1, x.channels)
+    def convolve_depthwise(self, x: Tensor, filters: Weights, biases: Weights, stride: int, padding: int) -> Tensor:
+        """Filters are (channels, rows, columns, 1)."""
+        x, mode, side = self._padded(x, filters.shape[1], stride, padding)
+        inputs = [x.index, self._constant(filters.transpose(3, 1, 2, 0)), self._constant(biases)]
+        options = schema.DepthwiseConv2DOptionsT(mode, stride, stride, depthMultiplier=1)
+        return self._apply(_Ops.DEPTHWISE_CONV_2D, inputs, options, side, x.channels)
 
-    def add_and_relu(self, left: Tensor, right: Tensor) -> Tensor:
-        """The smaller summand is padded with zeros at the end of each axis."""
-        side, channels = max(left.side, right.side), max(left.channels, right.channels)
-        inputs = [self._pad(x, side, channels).index for x in (left, right)]
-        return self._apply(_Ops.ADD, inputs, schema.AddOptionsT(_Activation.RELU), side, channels)
+    def prelu(self, x: Tensor, slopes: Weights) -> Tensor:
+        return self._apply(_Ops.PRELU, [x.index, self._constant(slopes.reshape(1, 1, -1))], None, x.side, x.channels)
 
     def serialise(self, output: Tensor) -> bytes:
         subgraph = schema.SubGraphT(self._tensors, [self.input.index], [output.index], self._operators)
@@ -56,23 +61,40 @@ class Graph:
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 
-    def _pad(self, x: Tensor, side: int, channels: int) -> Tensor:
-        if (x.side, x.channels) == (side, channels):
-            return x
-        amounts = np.array([[0, 0], [0, side - x.side], [0, side - x.side], [0, channels - x.channels]], np.int32)
-        return self._apply(_Ops.PAD, [x.index, self._constant(amounts)], schema.PadOptionsT(), side, channels)
+    def _padded(self, x: Tensor, window: int, stride: int, padding: int) -> tuple[Tensor, int, int]:
+        """The input, the padding mode and the output's side, for a convolution with zeros all round.
+
+        TFLite's own padding is lopsided unless the stride is 1, so there the zeros are a layer of their own.
+        """
+        side = (x.side + 2 * padding - window) // stride + 1
+        if padding == 0:
+            return x, schema.Padding.VALID, side
+        if stride == 1 and side == x.side:
+            return x, schema.Padding.SAME, side
+        amounts = self._constant(np.array([[0, 0], [padding, padding], [padding, padding], [0, 0]], np.int32))
+        padded = self._apply(_Ops.PAD, [x.index, amounts], schema.PadOptionsT(), x.side + 2 * padding, x.channels)
+        return padded, schema.Padding.VALID, side
 
     def _apply(self, code: int, inputs: list[int], options: Any, side: int, channels: int) -> Tensor:
         if code not in self._codes:
             self._codes.append(code)
         output = self._variable(side, channels)
-        kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+        kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T")) if options else 0
         self._operators.append(schema.OperatorT(self._codes.index(code), inputs, [output.index], kind, options))
         return output
 
     def _variable(self, side: int, channels: int) -> Tensor:
         self._tensors.append(schema.TensorT([1, side, side, channels], schema.TensorType.FLOAT32))
         return Tensor(len(self._tensors) - 1, side, channels)
+
+    def _bytes_by_row(self, filters: Weights) -> int:
+        """A constant of 8-bit numbers, with a scale for each filter."""
+        scales = np.maximum(np.abs(filters).max(axis=(1, 2, 3)), 1e-12) / _LARGEST_BYTE
+        index = self._constant((filters / scales[:, None, None, None]).round().astype(np.int8))
+        self._tensors[index].quantization = schema.QuantizationParametersT(
+            scale=scales.tolist(), zeroPoint=[0] * len(scales)
+        )
+        return index
 
     def _constant(self, values: NDArray[Any]) -> int:
         kind = getattr(schema.TensorType, values.dtype.name.upper())

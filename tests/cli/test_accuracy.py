@@ -2,15 +2,19 @@ import csv
 import shutil
 
 import numpy as np
-import onnx
 import PIL.Image
 import pytest
 
-from edge.features.occlusion import View
 from edge.recognition.profile import Profile
 from edge.recognition.settings import PROFILES, ChannelSettings
+from edge.service.engine import Engine
+from edge.service.memory import Budget
 from edge.service.roster import Roster
 from edge.service.sample_faces import sample_faces
+from edge.service.state import State
+from edge.vision import models
+from tests.scenes import portrait, save
+from tools.degradations import paint
 
 
 @pytest.fixture
@@ -46,7 +50,7 @@ def people_folder(folder, people, count):
 @pytest.mark.parametrize("channels", [*PROFILES.values(), [ChannelSettings(feature="random")]])
 def test_the_shipped_thresholds_belong_to_the_shipped_arrays(channels):
     profile = Profile(channels)
-    assert profile.calibration.thresholds.keys() == profile.views.keys()
+    assert profile.calibration and profile.limits
 
 
 def test_a_protocol_counts_a_faceless_probe_as_a_miss_and_reports(lassogate, protocol, tmp_path):
@@ -116,17 +120,17 @@ def test_each_security_level_raises_the_threshold(lassogate, state, orl):
 
 def test_look_alike_members_tighten_the_threshold_by_themselves_within_a_bound(lassogate, state, engine, orl):
     def threshold():
-        return Roster(state, engine.profile).recogniser().thresholds[View.WHOLE]
+        return Roster(state, engine.profile).recogniser().threshold
 
     shipped = engine.profile.calibration
     for name, photos in (("A", orl[0][:4]), ("B", orl[1][:4])):
         lassogate("enroll", name, *photos)
-    assert threshold() == shipped.thresholds[View.WHOLE]
+    assert threshold() == shipped.threshold
     lassogate("enroll", "A's twin", *orl[0][4:8], "--force")
-    assert threshold() == pytest.approx(shipped.thresholds[View.WHOLE] + 1.5 * shipped.tenfold)
+    assert threshold() == pytest.approx(shipped.threshold + 1.5 * shipped.tenfold)
     assert names(lassogate("identify", orl[1][6], "--json")) == ["B"]
     lassogate("people", "remove", "A's twin")
-    assert threshold() == shipped.thresholds[View.WHOLE]
+    assert threshold() == shipped.threshold
 
 
 def test_a_non_member_who_would_pass_tightens_it_and_nothing_loosens_the_default(lassogate, state, orl, tmp_path):
@@ -142,26 +146,17 @@ def test_a_non_member_who_would_pass_tightens_it_and_nothing_loosens_the_default
     assert names(lassogate("identify", orl[0][6], "--json")) == [None]
 
 
-def edge_network(path):
-    """A real 112 x 112 network, though an untrained one: pooled edges."""
-    graph = onnx.parser.parse_model("""
-        <ir_version: 7, opset_import: ["" : 11]>
-        edges (float[1, 3, 112, 112] image) => (float[1, 144] vector) {
-            slopes = Conv <kernel_shape = [24, 24], strides = [8, 8], pads = [0, 0, 0, 0]> (image, filters)
-            vector = Flatten (slopes)
-        }""")
-    filters = np.zeros((1, 3, 24, 24), np.float32)
-    filters[..., 8:16, 8:16] = 9
-    graph.graph.initializer.append(onnx.numpy_helper.from_array(filters - 1, "filters"))
-    onnx.save(graph, path)
+OWN_NETWORK = 'feature = "learned"\nnetwork = "net.onnx"\nnetwork_input = "bytes"'
 
 
-@pytest.mark.parametrize(
-    "channel", ['feature = "learned"', 'feature = "learned"\nnetwork = "net.onnx"\nnetwork_input = "centred"']
-)
-def test_other_channels_name_nobody_until_calibrated(lassogate, state, orl, tmp_path, channel):
-    edge_network(state.folder / "net.onnx")
+def use_channel(state, channel):
+    (state.folder / "net.onnx").symlink_to(models.folder() / models.SFACE_ONNX)
     (state.folder / "config.toml").write_text(f"[[recognition.channels]]\n{channel}\n")
+
+
+@pytest.mark.parametrize("channel", ['feature = "constraint"', OWN_NETWORK])
+def test_other_channels_name_nobody_until_calibrated(lassogate, state, orl, tmp_path, channel):
+    use_channel(state, channel)
     lassogate("enroll", "A", orl[0][0])
     lassogate("enroll", "B", orl[1][0])
     (face,) = lassogate("identify", orl[0][0], "--json").json["faces"]
@@ -169,6 +164,44 @@ def test_other_channels_name_nobody_until_calibrated(lassogate, state, orl, tmp_
     lassogate("calibrate").assert_one_line(1, "needs 5 people")
     assert lassogate("calibrate", people_folder(tmp_path / "others", orl[3:8], 8)).status == 0
     assert names(lassogate("identify", orl[0][0], orl[2][0], "--json")) == ["A", None]
+
+
+def test_a_users_own_network_gets_the_checks_of_enrolment_covered_faces_and_a_memory_estimate(
+    lassogate, state, engine, orl, tmp_path
+):
+    use_channel(state, OWN_NETWORK)
+    assert "unlike this person's other photos" in lassogate("enroll", "A", *orl[0][:4], orl[1][0]).err
+    assert "enrolled as 'A'" in lassogate("enroll", "B", orl[0][5]).err
+    assert lassogate("calibrate", people_folder(tmp_path / "others", orl[2:], 8)).status == 0
+    masked = [save(with_mask(engine, photos[6]), tmp_path / f"{number}.png") for number, photos in enumerate(orl[:2])]
+    assert names(lassogate("identify", *masked, "--json")) == ["A", None]
+    own = Engine.of(State(state.folder)).profile
+    assert Budget(512, own).needed_mb(0, 0) > Budget(512, engine.profile).needed_mb(0, 0) + 39
+
+
+def with_mask(engine, photo):
+    image = portrait(photo)
+    paint(image, *engine.landmarker.find(image), "mask", np.random.default_rng(0))
+    return image
+
+
+def test_one_photo_each_names_nearly_every_member_and_no_stranger(lassogate, state, orl, tmp_path):
+    members, strangers = orl[::2], orl[1::2]
+    assert lassogate("import", people_folder(tmp_path / "people", members, 1)).status == 0
+    expected = [f"p{index}" for index, photos in enumerate(members) for _ in photos[1:]]
+    found = names(lassogate("identify", *(photo for photos in members for photo in photos[1:]), "--json"))
+    assert all(name in (None, right) for name, right in zip(found, expected, strict=True))
+    assert found.count(None) <= 0.03 * len(found)
+    assert not any(names(lassogate("identify", *(photo for photos in strangers for photo in photos), "--json")))
+
+
+def test_masked_members_are_found_and_named_and_masked_strangers_are_not(lassogate, state, engine, orl, tmp_path):
+    assert lassogate("import", people_folder(tmp_path / "people", orl[:8], 5)).status == 0
+    masked = [save(with_mask(engine, photos[6]), tmp_path / f"{number}.png") for number, photos in enumerate(orl)]
+    found = [
+        line["faces"][0]["name"] if line["faces"] else None for line in lassogate("identify", *masked, "--json").lines
+    ]
+    assert sum(name == f"p{index}" for index, name in enumerate(found[:8])) >= 7 and not any(found[8:])
 
 
 def test_a_file_that_is_no_network_is_one_line(lassogate, state, orl):
@@ -179,7 +212,7 @@ def test_a_file_that_is_no_network_is_one_line(lassogate, state, orl):
 
 @pytest.mark.parametrize(
     ("name", "features", "tpir", "fpir"),
-    [("lfw", "fused", 0.92, 0.001), ("nuaa-b", "fused", 0.85, 0.003), ("orl", "classic", 0.9, 0)],
+    [("lfw", "fused", 0.99, 0), ("nuaa-b", "fused", 0.98, 0), ("orl", "classic", 0.9, 0)],
 )
 def test_the_protocols_keep_their_targets(lassogate, data, name, features, tpir, fpir):
     result = lassogate("evaluate", data / "protocols" / f"{name}.csv", "--features", features, "--json").json

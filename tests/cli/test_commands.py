@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from edge import __version__
-from edge.features import learned
+from edge.features.face_networks import sface
 from edge.vision import models
 from tests.scenes import save, scene
 
@@ -69,10 +69,10 @@ def test_a_change_of_profile_needs_no_new_enrolment(lassogate, state, orl):
     assert [line["faces"][0]["name"] for line in lines] == ["A", None]
 
 
-@pytest.mark.parametrize("model", [models.MESH, models.LEARNED])
+@pytest.mark.parametrize("model", [models.MESH, models.SFACE])
 @pytest.mark.parametrize("fault", ["missing", "corrupt"])
 def test_a_bad_model_is_one_line_and_never_another_profile(lassogate, state, orl, own_models, model, fault):
-    learned._network.cache_clear()
+    sface.cache_clear()
     content = (own_models / model).read_bytes()
     (own_models / model).unlink()
     if fault == "corrupt":

@@ -6,7 +6,6 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from edge.features.occlusion import View
 from edge.recognition.gallery import Gallery
 from edge.recognition.profile import Profile
 from edge.recognition.refinement import moved, refined
@@ -67,7 +66,7 @@ def test_refinement_undoes_an_error_of_the_landmarks(engine, orl):
     channel, faces = profile.main_channel, [central_face(photos[0], engine.landmarker) for photos in orl[:6]]
     gallery = Gallery(profile, list("ABCDEF"), {channel: np.array([channel.describe(face) for face in faces])})
     astray = moved(faces[2], [4, -3, 2, 2])
-    better = refined(astray, channel, gallery, gallery.weigh(profile.describe(astray, View.WHOLE), View.WHOLE))
+    better = refined(astray, channel, gallery, gallery.weigh(profile.describe(astray)))
     before, after = (np.linalg.norm(channel.describe(face) - channel.describe(faces[2])) for face in (astray, better))
     assert after < before / 4
 

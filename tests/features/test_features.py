@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from edge.features.boxes import constraint_boxes
-from edge.features.occlusion import View, find_cover
+from edge.features.occlusion import find_cover
 from edge.recognition.channel import make_feature
 from edge.recognition.settings import ChannelSettings
 from edge.vision.align import align
 from edge.vision.face import AlignedFace, Landmarks
 from tests.scenes import portrait
-from tools.protocol_suite import paint
+from tools.degradations import paint
 
 CHANNELS = [
     ({"feature": "downsample", "dim": 30}, 30),
@@ -65,9 +65,11 @@ def test_the_boxes_are_the_thesiss():
     np.testing.assert_allclose(constraint_boxes(Landmarks(points)), expected)
 
 
-@pytest.mark.parametrize(("part", "rest"), [("mask", View.ABOVE_MASK), ("eyes", View.AROUND_EYES)])
-def test_a_cover_is_found_and_a_bare_face_has_none(faces, part, rest):
+@pytest.mark.parametrize("part", ["mask", "eyes"])
+def test_a_cover_is_found_and_a_bare_face_has_none(faces, part):
     for seed, face in enumerate(person[0] for person in faces):
         covered = AlignedFace(face.image.copy(), face.landmarks)
         paint(covered.image, face.landmarks, part, np.random.default_rng(seed))
-        assert (find_cover(face).rest, find_cover(covered).rest) == (View.WHOLE, rest)
+        cover = find_cover(covered)
+        assert cover.is_possible and not cover.hides_everything and not find_cover(face).is_possible
+        assert cover.hides_mouth == (part == "mask")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.features.occlusion import View
+from edge.features.feature import unit
 from edge.recognition.gallery import Gallery
 from edge.recognition.large_gallery import LargeGallery
 from edge.service.roster import Roster
@@ -18,7 +18,7 @@ def crowd(engine):
 
     def draw(channel):
         centres = rng.normal(0, 0.9 * channel.dim**-0.5, (PEOPLE, 1, channel.dim))
-        return rng.normal(centres, 0.4 * channel.dim**-0.5, (PEOPLE, 4, channel.dim)).astype(np.float32)
+        return unit(rng.normal(centres, 0.4 * channel.dim**-0.5, (PEOPLE, 4, channel.dim)))
 
     return {channel: draw(channel) for channel in engine.profile.channels}
 
@@ -30,19 +30,18 @@ def both_galleries(engine, crowd):
     )
     large = LargeGallery(engine.profile, lambda channel, face_ids, _: rows[channel][face_ids])
     for part in (np.s_[:100], np.s_[100:]):
-        large.add(range(3 * PEOPLE)[part], owners[part], {channel: vectors[part] for channel, vectors in rows.items()})
+        large.add(range(3 * PEOPLE)[part], owners[part], rows[engine.profile.main_channel][part])
     return Gallery(engine.profile, owners, rows), large
 
 
-@pytest.mark.parametrize("view", View)
-def test_the_shortlist_finds_the_same_person_at_nearly_the_same_strength(engine, crowd, view):
+def test_the_shortlist_finds_the_same_person_at_nearly_the_same_strength(engine, crowd):
     exact, large = both_galleries(engine, crowd)
     for person in range(0, PEOPLE, 9):
         face = {channel: vectors[person, 3] for channel, vectors in crowd.items()}
-        expected, found = exact.weigh(face, view), large.weigh(face, view)
+        expected, found = exact.weigh(face), large.weigh(face)
         assert found.people[found.candidate] == expected.people[expected.candidate] == str(person)
         assert found.strength.max() == pytest.approx(expected.strength.max(), abs=0.005)
-        assert str(person) not in large.weigh(face, view, without=str(person)).people
+        assert str(person) not in large.weigh(face, without=str(person)).people
 
 
 def test_a_twin_with_no_weight_in_the_code_is_on_the_shortlist_and_the_removed_are_not(engine, crowd):
@@ -50,9 +49,9 @@ def test_a_twin_with_no_weight_in_the_code_is_on_the_shortlist_and_the_removed_a
         vectors[7] = vectors[5]
     _, large = both_galleries(engine, crowd)
     face = {channel: vectors[5, 3] for channel, vectors in crowd.items()}
-    assert {"5", "7"} <= set(large.weigh(face, View.WHOLE).people)
+    assert {"5", "7"} <= set(large.weigh(face).people)
     large.keep_only(np.delete(np.arange(3 * PEOPLE), [15, 16, 17, 21]))
-    evidence = large.weigh(face, View.WHOLE)
+    evidence = large.weigh(face)
     assert "5" not in {*evidence.people, *large.people} and evidence.people[evidence.candidate] == "7"
 
 
@@ -63,7 +62,7 @@ def test_a_large_roster_follows_the_store_in_place(engine, crowd, state, lassoga
             person_id = state.people.add(str(person))
             for sample in range(3):
                 description = {channel: vectors[person, sample] for channel, vectors in crowd.items()}
-                roster.cache(state.faces.add(person_id, b""), description)
+                roster.vectors.store(state.faces.add(person_id, b""), description)
     gallery = roster.gallery()
     assert lassogate("enroll", "A", *orl[0][:5]).status == 0
     assert "enrolled as 'A'" in lassogate("enroll", "B", orl[0][5], orl[0][7]).err

@@ -33,5 +33,5 @@ def test_a_pair_of_twins_shows_in_the_rate_but_does_not_move_the_threshold():
 def test_a_site_calibration_holds_on_unseen_strangers_with_a_long_tail(count):
     rng = np.random.default_rng(0)
     unseen = rng.gumbel(size=100_000)
-    thresholds = [site_calibration(list(rng.gumbel(size=count)), 5).thresholds["whole"] for _ in range(50)]
+    thresholds = [site_calibration(list(rng.gumbel(size=count)), 5).threshold for _ in range(50)]
     assert np.median([np.mean(unseen > threshold) for threshold in thresholds]) < 0.01

@@ -213,7 +213,7 @@ def test_a_sign_of_life_and_a_card_both_run_out_and_neither_outlasts_a_break(cas
 
 
 def test_a_card_lets_in_a_holder_whom_a_search_of_a_huge_gallery_would_not_name(cast, with_cards, engine, monkeypatch):
-    monkeypatch.setattr(engine.profile, "calibration", replace(engine.profile.calibration, people=1e-9))
+    monkeypatch.setattr(engine.profile, "calibration", replace(engine.profile.calibration, people=1e-20))
     blink = cast.blink(cast.member)
     assert with_cards(blink * 3) == []
     assert with_cards(["00AB12", *blink * 3]) == [GRANTED]

@@ -8,7 +8,7 @@ from edge.devices.camera import Frame
 from edge.service.evaluation import Evaluation, Method
 from edge.service.lookout import Lookout
 from tests.scenes import portrait, scene
-from tools.protocol_suite import paint
+from tools.degradations import paint
 
 FPS = 10
 

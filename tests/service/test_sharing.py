@@ -105,7 +105,7 @@ def test_a_door_gets_everything_and_the_broker_can_read_nothing(building):
         eventually(lambda: keys.doors_following(owner) == [("back", "in_step")])
     assert door.cards.holder("00012345") == cleaner.id
     assert (denial_now(owner, cleaner), denial_now(door, cleaner)) == (None, "wrong_door")
-    assert not any(door.faces.lacking(channel.producer) for channel in building.engine.profile.channels)
+    assert not door.faces.lacking([channel.producer for channel in building.engine.profile.channels])
     on_broker = b"".join(topic.encode() + payload for topic, payload in building.retained().items())
     for plain in (b"J.R. Doe", b"cleaners", *owner.faces.packed_of(cleaner.id).values()):
         assert plain not in on_broker

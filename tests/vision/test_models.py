@@ -1,11 +1,15 @@
-import bz2
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import numpy as np
 import pytest
 
+from edge.features.face_networks import own_network, sface
+from edge.features.learned import Learned
 from edge.vision import fetch, models
+from edge.vision.align import align
+from tests.scenes import portrait
 
 
 @pytest.fixture
@@ -13,36 +17,31 @@ def authors_site(tmp_path, own_models, monkeypatch):
     """The file that a loopback server offers for download. The learned model is missing locally."""
     site = tmp_path / "site"
     site.mkdir()
-    (own_models / models.DLIB_WEIGHTS).rename(site / "weights")
-    (own_models / models.LEARNED).unlink()
+    (own_models / models.SFACE_ONNX).rename(site / "weights")
+    (own_models / models.SFACE).unlink()
     monkeypatch.setattr(SimpleHTTPRequestHandler, "log_message", lambda *_: None)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(fetch, "DLIB_URL", f"http://127.0.0.1:{server.server_port}/weights.bz2")
-        yield site / "weights.bz2"
+        monkeypatch.setattr(fetch, "SFACE_URL", f"http://127.0.0.1:{server.server_port}/weights.onnx")
+        yield site / "weights.onnx"
         server.shutdown()
 
 
 def test_the_learned_model_is_downloaded_and_converted(authors_site, lassogate):
-    authors_site.write_bytes(bz2.compress(authors_site.with_suffix("").read_bytes(), 1))
+    authors_site.with_suffix("").rename(authors_site)
     assert lassogate("models", "fetch").status == 0
-    assert models.is_ready(models.LEARNED)
+    assert models.is_ready(models.SFACE)
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [
-        (None, "404"),
-        (bz2.compress(b"other"), "SHA-256"),
-        (bz2.compress(b"cut short")[:-9], "cannot download"),
-        (b"<html>", "cannot download"),
-    ],
+    [(None, "404"), (b"<html>", "SHA-256")],
 )
 def test_a_bad_download_leaves_nothing_behind(authors_site, own_models, content, cause):
     if content:
         authors_site.write_bytes(content)
     with pytest.raises(models.ModelError, match=cause):
-        fetch.fetch([models.LEARNED], None, print)
+        fetch.fetch([models.SFACE], None, print)
     assert {path.name for path in own_models.iterdir()} == set(models.LANDMARK_MODELS)
 
 
@@ -50,11 +49,24 @@ def test_fetching_from_a_folder_mends_what_is_corrupt(lassogate, request):
     sound = models.folder()
     own = request.getfixturevalue("own_models")
     (own / models.MESH).write_bytes(b"damaged")
-    (own / models.LEARNED).write_bytes((own / models.LEARNED).read_bytes()[:-100])
+    (own / models.SFACE).write_bytes((own / models.SFACE).read_bytes()[:-100])
     assert lassogate("models", "fetch", "--from", sound).status == 0
-    assert models.is_ready(models.MESH) and models.is_ready(models.LEARNED)
+    assert models.is_ready(models.MESH) and models.is_ready(models.SFACE)
 
 
 def test_a_folder_that_lacks_a_model_is_named(lassogate, own_models, tmp_path):
     (own_models / models.MESH).unlink()
     lassogate("models", "fetch", "--from", tmp_path).assert_one_line(1, f"does not hold {models.MESH}")
+
+
+def test_the_converted_network_gives_the_published_values():
+    rows, columns, channels = np.indices((112, 112, 3))
+    (vector,) = sface().run(((7 * channels + 3 * rows + 5 * columns) % 256).astype(np.uint8))
+    assert vector.ravel()[:4] == pytest.approx([0.5981, 0.5412, 0.0681, 0.0960], abs=0.05)
+
+
+def test_it_gives_a_face_nearly_the_vector_that_the_original_does(engine, orl):
+    original = Learned(own_network(models.folder() / models.SFACE_ONNX, centred=False))
+    for image in (portrait(photos[0]) for photos in orl[:5]):
+        face = align(image, *engine.landmarker.find(image))
+        assert Learned(sface())(face) @ original(face) > 0.998

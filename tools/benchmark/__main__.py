@@ -9,7 +9,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from tools.benchmark import console, daemon, doors, faces, growth, scale, solver
+from tools.benchmark import console, daemon, doors, faces, scale, solver
 from tools.benchmark.workshop import Workshop
 
 PARTS = {
@@ -24,7 +24,6 @@ PARTS = {
     "classify": scale.classify,
     "adding": scale.adding,
     "memory": daemon.memory,
-    "growth": growth.rows,
     "answers": console.answers,
     "console": console.cost,
     "doors": doors.rows,

@@ -1,4 +1,4 @@
-"""Stills, tracked faces, video and an empty scene, beside face_recognition and the mediapipe package."""
+"""Stills, tracked faces, video and an empty scene, beside YuNet and SFace, and the mediapipe package."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -51,13 +51,11 @@ def still(workshop: Workshop) -> Iterator[str]:
         return [recogniser.match(face.probe, face.flaw).person_id for face in faces_of(Photo(image, 1), engine)]
 
     named = sum(any(names(image)) for image in images)
-    for upsampling in (1, 0):
-        with workshop.peer("face_recognition", items=images, upsampling=upsampling) as peer:
-            ours, theirs = best_of(3, round_of(names, images), peer)
-        yield (
-            f"{1e3 * ours:.1f} ms ({named} of {len(images)} named); "
-            f"face_recognition, upsampling {upsampling}: {1e3 * theirs:.0f} ms ({theirs / ours:.1f}x)"
-        )
+    ours, theirs = best_of(3, round_of(names, images), workshop.yunet_and_sface(images))
+    yield (
+        f"{1e3 * ours:.1f} ms ({named} of {len(images)} named); "
+        f"YuNet and SFace: {1e3 * theirs:.1f} ms ({theirs / ours:.1f}x)"
+    )
 
 
 def landmarks(workshop: Workshop) -> Iterator[str]:
@@ -103,9 +101,8 @@ def video(workshop: Workshop) -> Iterator[str]:
             with assembled(state, workshop.engine) as (_, loop):
                 return round_of(lambda frames: loop.replay(frames, paced=False), [timed(images, 25)])() / len(images)
 
-        with workshop.peer("face_recognition", items=images[::10], upsampling=1) as peer:
-            ours, theirs = best_of(3, visit_once, peer)
-        yield f"{label}: {1e3 * ours:.1f} ms a frame; face_recognition {1e3 * theirs:.0f} ms ({theirs / ours:.0f}x)"
+        ours, theirs = best_of(3, visit_once, workshop.yunet_and_sface(images[::10]))
+        yield f"{label}: {1e3 * ours:.1f} ms a frame; YuNet and SFace {1e3 * theirs:.1f} ms ({theirs / ours:.0f}x)"
 
 
 def empty_scene(workshop: Workshop) -> Iterator[str]:

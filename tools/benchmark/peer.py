@@ -36,18 +36,6 @@ def lars_path_job(arrays: Any) -> Job:
     return lambda y: lars_path(atoms.T, y, Gram=gram, alpha_min=alpha, **more)
 
 
-def face_recognition_job(arrays: Any) -> Job:
-    import face_recognition
-
-    known, upsampling = np.random.default_rng(0).normal(size=(500, 128)), int(arrays["upsampling"])
-
-    def name(image: Any) -> Any:
-        encodings = face_recognition.face_encodings(image, face_recognition.face_locations(image, upsampling))
-        return [face_recognition.face_distance(known, encoding).argmin() for encoding in encodings]
-
-    return name
-
-
 def mediapipe_job(_arrays: Any) -> Job:
     from mediapipe.python.solutions.face_mesh import FaceMesh
 

@@ -8,11 +8,11 @@ from itertools import cycle, islice
 import numpy as np
 
 from edge.devices.camera import Frame
-from edge.features.occlusion import View
 from edge.service.roster import Roster
 from tools.benchmark.faces import clip, speaker_clips
-from tools.benchmark.workshop import COMMAND, SAMPLES, Workshop, best_of, round_of
+from tools.benchmark.workshop import COMMAND, Workshop, best_of, round_of
 from tools.rig import ROOMY, assembled, timed
+from tools.synthetic import SAMPLES
 
 _PEOPLE, _FPS = 10_000, 15
 
@@ -23,7 +23,7 @@ def classify(workshop: Workshop) -> Iterator[str]:
     main, faces = workshop.engine.profile.main_channel, list(map(workshop.by_channel, workshop.fitting_set[0][::17]))
     plain = np.random.default_rng(0).standard_normal((_PEOPLE * SAMPLES, main.dim), np.float32)
     weighing, passing = (
-        round_of(lambda face: gallery.weigh(face, View.WHOLE), faces),
+        round_of(lambda face: gallery.weigh(face), faces),
         round_of(lambda face: plain @ face[main], faces),
     )
     ours, one_pass = best_of(7, weighing, passing)

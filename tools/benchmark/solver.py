@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from edge.features.constraint import ConstraintGreys
+from edge.features.face_networks import sface
 from edge.features.feature import Feature, Vector, unit
 from edge.features.learned import Learned
 from edge.features.pixels import RandomFace
@@ -38,7 +39,7 @@ def _features(workshop: Workshop) -> dict[str, Any]:
     everyday = [photo for name in ("lfw", "lfw-fit", "orl") for photo in files_below(workshop.data / name)]
     lit = [photo for number, photo in enumerate(files_below(workshop.data / "yaleb")) if number % 3]
     boxes, random = _describe(workshop, lit, [ConstraintGreys("downsample", "none", 430), RandomFace(432)])
-    return {"learned": _describe(workshop, everyday, [Learned()])[0], "boxes": boxes, "random": random}
+    return {"learned": _describe(workshop, everyday, [Learned(sface())])[0], "boxes": boxes, "random": random}
 
 
 def _race(workshop: Workshop, vectors: Vector, count: int, penalty: float, positive: bool) -> tuple[float, str]:

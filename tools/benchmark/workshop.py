@@ -22,12 +22,13 @@ from edge.service.files import entries, files_below
 from edge.service.roster import Roster
 from edge.service.sampling import take_samples
 from edge.service.state import State, create_state
-from tools.fit import background, class_means
+from edge.vision.face import Image
+from tools.peer import YunetAndSface
+from tools.synthetic import SAMPLES, synthetic_people
 
 COMMAND = [sys.executable, "-m", "edge"]
-SAMPLES = 5  # of each synthetic person
 _PIP_PEERS = {"spams": ["spams-bin", "scikit-learn"], "mediapipe": ["mediapipe==0.10.21"]}
-_ENVIRONMENTS = {"spams": "spams", "lars_path": "spams", "mediapipe": "mediapipe", "face_recognition": "dlib"}
+_ENVIRONMENTS = {"spams": "spams", "lars_path": "spams", "mediapipe": "mediapipe"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 Round = Callable[[], float]
@@ -72,6 +73,16 @@ class Workshop:
             seconds_each("")
             yield seconds_each
 
+    def yunet_and_sface(self, images: list[Image]) -> Round:
+        """From each image to the nearest of 500 enrolled faces."""
+        peer, known = YunetAndSface(self.scratch), np.random.default_rng(0).standard_normal((500, 128), np.float32)
+
+        def name(bgr: Image) -> int | None:
+            vector = peer.central_vector(bgr)
+            return None if vector is None else int((known @ vector).argmax())
+
+        return round_of(name, [np.ascontiguousarray(image[..., ::-1]) for image in images])
+
     def cached(self, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         path = self.scratch / f"{name}.npz"
         if not path.exists():
@@ -98,14 +109,13 @@ class Workshop:
             zip(channels, np.split(rows, np.cumsum([each.dim for each in channels])[:-1], axis=-1), strict=True)
         )
 
-    def synthetic(self, people: int) -> Iterator[Vector]:
-        """Each person's samples, drawn from the mixture fitted to `lfw-fit` and its variation within people."""
-        vectors, labels = self.fitting_set[0], self.fitting_set[1].astype(np.intp)
-        means, counts, rng = class_means(vectors, labels), np.bincount(labels)[labels], np.random.default_rng(1)
-        within = ((vectors - means[labels]) * np.sqrt(counts / np.maximum(counts - 1, 1))[:, None])[counts > 1]
-        for centre in background(means, people, seed=1):
-            pairs = within[rng.integers(len(within), size=(2, SAMPLES))]
-            yield np.asarray(centre + (pairs[0] - pairs[1]) / np.sqrt(2), np.float32)
+    def synthetic(self, people: int) -> Description:
+        """With `SAMPLES` rows for each person."""
+        vectors, labels = self.fitting_set
+        return {
+            channel: synthetic_people(rows, labels.astype(np.intp), people)
+            for channel, rows in self.by_channel(vectors).items()
+        }
 
     def state(self, people: int, settings: str = "") -> State:
         """A fresh copy of a store with this many synthetic people. Up to 1,000, each face is of a real face's size."""
@@ -123,11 +133,13 @@ class Workshop:
     def _fill(self, state: State, people: int) -> None:
         roster = Roster(state, self.engine.profile)
         packed = take_samples(files_below(self.data / "orl")[0], self.engine)[0].packed if people <= 1000 else b""
+        vectors = self.synthetic(people)
         with state.people.changing():
-            for number, samples in enumerate(self.synthetic(people)):
+            for number in range(people):
                 person_id = state.people.add(f"Synthetic {number}")
-                for sample in samples:
-                    roster.cache(state.faces.add(person_id, packed), self.by_channel(sample))
+                for row in range(number * SAMPLES, (number + 1) * SAMPLES):
+                    description = {channel: rows[row] for channel, rows in vectors.items()}
+                    roster.vectors.store(state.faces.add(person_id, packed), description)
         roster.cache_gallery_calibration()
         state.database.close()
 
@@ -135,12 +147,8 @@ class Workshop:
         folder = self.scratch / name
         python = folder / "bin" / "python"
         if not python.exists():
-            pip: list[Any] = [python, "-m", "pip", "install", "--quiet"]
-            if name in _PIP_PEERS:
-                steps: list[Any] = [[sys.executable, "-m", "venv", folder], [*pip, *_PIP_PEERS[name]]]
-            else:  # conda-forge's dlib has BLAS, and is five times as fast as PyPI's
-                conda: list[Any] = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", folder]
-                steps = [[*conda, "python=3.11", "dlib", "pip"], [*pip, "face_recognition", "setuptools<80"]]
-            for step in steps:
-                subprocess.run(step, check=True, stdout=sys.stderr)
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            subprocess.run(
+                [python, "-m", "pip", "install", "--quiet", *_PIP_PEERS[name]], check=True, stdout=sys.stderr
+            )
         return python

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edge.features.occlusion import View
 from edge.recognition.fitting import fit_channels
 from edge.recognition.gallery import Gallery
 from edge.recognition.profile import Description, Profile
@@ -59,7 +58,7 @@ class Method:
 
     def describe(self, path: Path) -> Description:
         if path not in self._described:
-            self._described[path] = self.profile.describe(self.faces[path], View.WHOLE)
+            self._described[path] = self.profile.describe(self.faces[path])
         return self._described[path]
 
     def gallery(self, protocol: Protocol, nearest: bool = False) -> Gallery:
@@ -73,7 +72,7 @@ class Method:
         gallery, right = self.gallery(protocol, nearest), {}
         for person, path in protocol.probes:
             if path in self.faces:
-                evidence = gallery.weigh(describe(path, gallery) if describe else self.describe(path), View.WHOLE)
+                evidence = gallery.weigh(describe(path, gallery) if describe else self.describe(path))
                 right[path] = evidence.people[evidence.candidate] == person
         return right
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.features.occlusion import View
 from edge.features.pixels import BROWS_TO_CHIN
 from edge.recognition.gallery import Gallery
 from edge.recognition.profile import Description
@@ -108,7 +107,7 @@ def occlusion(data: Path, pages: Path) -> Iterator[str]:
                 def describe(
                     path: Path, _: Gallery, share: int = share, rng: np.random.Generator = rng, method: Method = method
                 ) -> Description:
-                    return method.profile.describe(_occluded(faces[path], share / 100, cover, rng), View.WHOLE)
+                    return method.profile.describe(_occluded(faces[path], share / 100, cover, rng))
 
                 column.append(method.rank1(_some_probes(half, seed, probes), describe=describe))
     yield table(
@@ -125,9 +124,9 @@ def refinement(data: Path, pages: Path) -> Iterator[str]:
     def describe(error_px: int, refine: bool, rng: np.random.Generator, path: Path, gallery: Gallery) -> Description:
         face = moved(faces[path], rng.normal(0, error_px, 4))
         if refine:
-            evidence = gallery.weigh(method.profile.describe(face, View.WHOLE), View.WHOLE)
+            evidence = gallery.weigh(method.profile.describe(face))
             face = refined(face, method.profile.main_channel, gallery, evidence)
-        return method.profile.describe(face, View.WHOLE)
+        return method.profile.describe(face)
 
     halves = [(seed, _some_probes(half, seed, probes)) for seed, half in zip(SEEDS, splits(data / "orl"), strict=True)]
     results = {

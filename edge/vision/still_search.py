@@ -1,0 +1,46 @@
+"""Finding the faces in a photo that may lie on its side or upside down, as scans and stripped phone photos do."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from edge.vision.face import Image, Landmarks
+from edge.vision.landmarker import Landmarker, is_new
+from edge.vision.warp import Crop
+
+# The mesh fits an upside-down face as a garbled upright one, with a confidence that is seldom above 7 and has
+# not been seen above 15. For an upright face it is usually above 20.
+_PROBABLY_UPRIGHT, _SURELY_UPRIGHT = 10, 16
+
+
+def find_in_still(landmarker: Landmarker, image: Image) -> list[Landmarks]:
+    """Every face, in the image's own coordinates. Turned copies are searched only until one face is beyond doubt."""
+    faces = landmarker.find(image, thorough=True)
+    for rotation in (cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE):
+        if any(face.confidence >= _SURELY_UPRIGHT for face in faces):
+            break
+        faces = _best_fits([*faces, *_find_turned(landmarker, image, rotation)])
+    return faces
+
+
+def _find_turned(landmarker: Landmarker, image: Image, rotation: int) -> list[Landmarks]:
+    """Only good fits count, since most photos are upright, and a turned copy of one shows garbled faces."""
+    height, width = image.shape[:2]
+    origin, step = {
+        cv2.ROTATE_180: (complex(width, height), -1 + 0j),
+        cv2.ROTATE_90_CLOCKWISE: (complex(0, height), -1j),
+        cv2.ROTATE_90_COUNTERCLOCKWISE: (complex(width, 0), 1j),
+    }[rotation]
+    turn = Crop(origin, step, max(width, height))
+    faces = landmarker.find(np.asarray(cv2.rotate(image, rotation), np.uint8), thorough=True)
+    return [replace(face, points=turn.to_image(face.points)) for face in faces if face.confidence >= _PROBABLY_UPRIGHT]
+
+
+def _best_fits(faces: list[Landmarks]) -> list[Landmarks]:
+    """Of several fits to one face, the surest."""
+    kept: list[Landmarks] = []
+    for face in sorted(faces, key=lambda face: -face.confidence):
+        if is_new(face.box, [other.box for other in kept]):
+            kept.append(face)
+    return kept

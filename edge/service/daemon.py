@@ -83,7 +83,7 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event, consol
         for step in (loop.finish, supervisor.stopping, terminal.release_pins):  # taken last to first
             cleanup.callback(step)
         supervisor.ready()
-        log.info("ready, with %d people enrolled", watch.people)
+        log.info("ready; %d people can be recognised", watch.people)
         if isinstance(source, LiveFeed):
             loop.watch(source, overrides.fps or config.camera.fps)
         else:

@@ -61,6 +61,12 @@ class Landmarks:
         return (self.points[OUTER_EYE_CORNERS, :2] + self.points[INNER_EYE_CORNERS, :2]) / np.float32(2)
 
     @property
+    def roll(self) -> float:
+        """The angle of the line through the eyes, in radians."""
+        left, right = self.points[OUTER_EYE_CORNERS, :2].tolist()
+        return math.atan2(right[1] - left[1], right[0] - left[0])
+
+    @property
     def eye_distance(self) -> float:
         left, right = self.eyes
         return float(np.hypot(*(right - left)))

@@ -37,20 +37,29 @@ class LiteRtLandmarker:
     def find(self, image: Image, known: Sequence[Box] = (), thorough: bool = False) -> list[Landmarks]:
         height, width = image.shape[:2]
         whole = Box(0, 0, width, height)
-        found = self._search(image, self._far, whole, known)
+        found: list[Landmarks] = []
+        doubtful: list[Landmarks] = []  # a masked face, or a nose that passes for a face
+
+        def search(detector: Detector, view: Box) -> None:
+            for face in self._search(image, detector, view, [*known, *_boxes(found)]):
+                (found if face.confidence > 0 else doubtful).append(face)
+
+        search(self._far, whole)
         # The far detector misses a face that fills the frame. There is none if another has the middle.
         middle = Box(width / 2, height / 2, 1, 1)
-        if not (found or known) or (thorough and is_new(middle, [face.box for face in found])):
-            found += self._search(image, self._near, whole, [*known, *(face.box for face in found)])
+        if not (found or known) or (thorough and is_new(middle, _boxes(found))):
+            search(self._near, whole)
         tiles = _tiles(width, height)
         self._searches += 1
         for index, tile in enumerate(tiles):
             if thorough or index == self._searches % len(tiles):  # in video, one a frame
-                found += self._search(image, self._far, tile, [*known, *(face.box for face in found)])
+                search(self._far, tile)
         if thorough and not found:  # and both can miss a crop that has no margin
             margin = (_PADDED_VIEW - 1) / 2
-            padded = Box(-margin * width, -margin * height, _PADDED_VIEW * width, _PADDED_VIEW * height)
-            found = self._search(image, self._near, padded, known)
+            search(self._near, Box(-margin * width, -margin * height, _PADDED_VIEW * width, _PADDED_VIEW * height))
+        for face in sorted(doubtful, key=lambda face: -face.confidence):
+            if len(known) + len(found) < MAX_FACES and is_new(face.box, _boxes(found)):
+                found.append(face)
         return found
 
     def follow(self, image: Image, earlier: Landmarks) -> Landmarks | None:
@@ -65,7 +74,8 @@ class LiteRtLandmarker:
             face = self._settle(image, detection)
             if face and is_new(face.box, taken):
                 found.append(face)
-                taken.append(face.box)
+                if face.confidence > 0:
+                    taken.append(face.box)
         return found
 
     def _settle(self, image: Image, detection: Detection) -> Landmarks | None:
@@ -90,6 +100,10 @@ def _tiles(width: int, height: int) -> list[Box]:
     side = _TILE * max(width, height)
     lefts, tops = ([0, length - side] if length > side else [(length - side) / 2] for length in (width, height))
     return [Box(left, top, side, side) for top in tops for left in lefts]
+
+
+def _boxes(faces: Sequence[Landmarks]) -> list[Box]:
+    return [face.box for face in faces]
 
 
 def is_new(box: Box, taken: Sequence[Box]) -> bool:

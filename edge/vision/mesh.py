@@ -1,14 +1,12 @@
 """MediaPipe's face mesh: 468 landmarks, and how sure the network is that they lie on a face."""
 
-import cmath
-
 import cv2
 
 from edge.vision import models
-from edge.vision.face import MESH_POINTS, OUTER_EYE_CORNERS, Box, Image, Landmarks
+from edge.vision.face import MESH_POINTS, Box, Image, Landmarks
 from edge.vision.light import lift_shadows
 from edge.vision.network import Network
-from edge.vision.warp import Crop, as_complex
+from edge.vision.warp import Crop
 
 _MARGIN = 1.5  # the mesh was trained on crops of this many times the face's size
 
@@ -26,5 +24,4 @@ class Mesh:
 
     def refit(self, image: Image, earlier: Landmarks) -> Landmarks:
         """The face at the place of earlier landmarks."""
-        left, right = as_complex(earlier.points[OUTER_EYE_CORNERS])
-        return self.fit(image, earlier.box, cmath.phase(right - left))
+        return self.fit(image, earlier.box, earlier.roll)

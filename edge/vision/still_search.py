@@ -12,6 +12,7 @@ from edge.vision.warp import Crop
 # The mesh fits an upside-down face as a garbled upright one, with a confidence that is seldom above 7 and has
 # not been seen above 15. For an upright face it is usually above 20.
 _PROBABLY_UPRIGHT, _SURELY_UPRIGHT = 10, 16
+_CLEARLY_SURER = 5  # two sound fits to one face differ by less
 
 
 def find_in_still(landmarker: Landmarker, image: Image) -> list[Landmarks]:
@@ -20,7 +21,11 @@ def find_in_still(landmarker: Landmarker, image: Image) -> list[Landmarks]:
     for rotation in (cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE):
         if any(face.confidence >= _SURELY_UPRIGHT for face in faces):
             break
-        faces = _best_fits([*faces, *_find_turned(landmarker, image, rotation)])
+        for turned in _find_turned(landmarker, image, rotation):
+            others = [face for face in faces if is_new(turned.box, [face.box])]
+            rivals = [face for face in faces if not is_new(turned.box, [face.box])]
+            if all(turned.confidence >= rival.confidence + _CLEARLY_SURER for rival in rivals):
+                faces = [*others, turned]
     return faces
 
 
@@ -35,12 +40,3 @@ def _find_turned(landmarker: Landmarker, image: Image, rotation: int) -> list[La
     turn = Crop(origin, step, max(width, height))
     faces = landmarker.find(np.asarray(cv2.rotate(image, rotation), np.uint8), thorough=True)
     return [replace(face, points=turn.to_image(face.points)) for face in faces if face.confidence >= _PROBABLY_UPRIGHT]
-
-
-def _best_fits(faces: list[Landmarks]) -> list[Landmarks]:
-    """Of several fits to one face, the surest."""
-    kept: list[Landmarks] = []
-    for face in sorted(faces, key=lambda face: -face.confidence):
-        if is_new(face.box, [other.box for other in kept]):
-            kept.append(face)
-    return kept

@@ -14,10 +14,10 @@ from edge.cli.main import configure_libraries, main
 configure_libraries()
 
 # ruff: noqa: E402
-from edge.service.config import Config
-from edge.service.engine import Engine
-from edge.service.sample_faces import sample_faces
-from edge.service.state import State, create_state
+from edge.config.settings import Config
+from edge.gallery.engine import Engine
+from edge.lab.sample_faces import sample_faces
+from edge.site.state import State, create_state
 from edge.vision import models
 from edge.vision.fetch import fetch
 from tests.brokers import MOSQUITTO, EmbeddedBroker, Mosquitto, require_tool
@@ -96,7 +96,7 @@ def state(tmp_path, monkeypatch):
     folder = tmp_path / "state"
     create_state(folder, "fused")
     (folder / "config.toml").write_text('device = "door"\n')
-    monkeypatch.setattr("edge.service.frame_loop.resident_mb", lambda: 0)  # in this process, it would be pytest's
+    monkeypatch.setattr("edge.daemon.frame_loop.resident_mb", lambda: 0)  # in this process, it would be pytest's
     monkeypatch.setenv("LASSOGATE_STATE", str(folder))
     return State(folder)
 

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from paho.mqtt.publish import single
 
 from edge.access.signing import signed, verified
-from edge.service.daemon import Overrides, run_daemon
-from edge.service.state import State
+from edge.daemon.wiring import Overrides, run_daemon
+from edge.site.state import State
 from tests.brokers import eventually
 from tests.scenes import portrait, scene
 from tools.puppet import eyes_shut

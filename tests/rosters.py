@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.service.admin import Admin
-from edge.service.roster import Roster
+from edge.gallery.loader import Roster
+from edge.site.admin import Admin
 
 NAMES = ["J.R. Doe", "Zoë", "李明", "a/b", "+", "#", "unknown", "=1+1", "'=1+1", "a;@b", '<b>"x", y</b>', "007"]
 

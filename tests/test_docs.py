@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from edge.cli.main import lassogate as commands
-from edge.service.state import create_state
+from edge.site.state import create_state
 from tests.scenes import portrait, save
 
 ROOT = Path(__file__).parent.parent

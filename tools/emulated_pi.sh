@@ -39,7 +39,7 @@ echo "== The solver's tests"
 on_the_pi -m pytest -q --noconftest -p no:cacheprovider tests/sparse
 
 echo "== Enrolled here, recognised here and there"
-faces=$("$host_python" -c 'from edge.service.sample_faces import sample_faces; print(max(sample_faces().values(), key=len)[0].parent)')
+faces=$("$host_python" -c 'from edge.lab.sample_faces import sample_faces; print(max(sample_faces().values(), key=len)[0].parent)')
 photos=("$faces"/*)
 rm -rf "$scratch/state"
 "$host_python" -m edge init --state "$scratch/state" >/dev/null

@@ -21,11 +21,11 @@ import numpy as np
 from natsort import natsorted
 
 from edge.access.events import DECISIONS, EventType
+from edge.config.settings import Config
 from edge.devices.opencv_capture import VideoFile
-from edge.service.config import Config
-from edge.service.engine import Engine
-from edge.service.enrolment import Enrolment, Terms
-from edge.service.state import State
+from edge.enrolment.enrolment import Enrolment, Terms
+from edge.gallery.engine import Engine
+from edge.site.state import State
 from edge.vision.face import Image
 from edge.vision.photos import read_photo
 from edge.vision.sighting import off_centre

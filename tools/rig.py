@@ -6,15 +6,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edge.access.events import Event
+from edge.daemon.frame_loop import FrameLoop
+from edge.daemon.terminal import Terminal
 from edge.devices.camera import Frame
 from edge.devices.mqtt import Broker
 from edge.devices.systemd import Supervisor
-from edge.service.engine import Engine
-from edge.service.frame_loop import FrameLoop
-from edge.service.roster import Roster
-from edge.service.roster_watch import RosterWatch
-from edge.service.state import State, create_state
-from edge.service.terminal import Terminal
+from edge.gallery.engine import Engine
+from edge.gallery.loader import Roster
+from edge.gallery.updater import RosterWatch
+from edge.site.state import State, create_state
 from edge.vision.face import Image
 
 DOOR = '[door]\nfactors = "face"\n'

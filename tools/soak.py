@@ -20,11 +20,11 @@ configure_libraries()
 import cv2
 import numpy as np
 
-from edge.service.broker_settings import broker_from
-from edge.service.engine import Engine
-from edge.service.enrolment import Enrolment, Terms
-from edge.service.memory import resident_mb
-from edge.service.sample_faces import sample_faces
+from edge.config.broker import broker_from
+from edge.enrolment.enrolment import Enrolment, Terms
+from edge.gallery.engine import Engine
+from edge.gallery.memory import resident_mb
+from edge.lab.sample_faces import sample_faces
 from edge.store.event_log import Selection
 from edge.vision.face import Image
 from edge.vision.photos import read_photo

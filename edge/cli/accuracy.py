@@ -18,6 +18,7 @@ from edge.cli.common import (
     warn,
     with_state,
 )
+from edge.config.settings import Config, load_config
 from edge.errors import LassogateError, UsageError
 from edge.recognition.settings import (
     LEVELS,
@@ -28,10 +29,9 @@ from edge.recognition.settings import (
     LightingName,
     Sampling,
 )
-from edge.service.config import Config, load_config
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 
@@ -72,12 +72,12 @@ def _parse_train(_context: click.Context, _option: click.Parameter, text: str) -
 @json_option
 def evaluate(source: Path, report: Path | None, as_json: bool, **options: Any) -> None:
     """Measure error rates on a folder with a sub-folder for each person, or on a protocol file."""
+    from edge.gallery.engine import Engine, landmarker_for
+    from edge.gallery.training import photo_faces
+    from edge.lab.evaluation import Evaluation, Method
+    from edge.lab.protocols import read_protocol, split_folder
+    from edge.lab.report import html_report, summary_rows
     from edge.recognition.fitting import fit_channels
-    from edge.service.engine import Engine, landmarker_for
-    from edge.service.evaluation import Evaluation, Method
-    from edge.service.protocols import read_protocol, split_folder
-    from edge.service.report import html_report, summary_rows
-    from edge.service.training import photo_faces
 
     aligned = options["aligned"]
     config = _configuration(options)
@@ -139,8 +139,8 @@ def calibrate(state: "State", non_members: Path | None, as_json: bool) -> None:
 
     NON_MEMBERS is a folder of photos of people who are not enrolled, best taken by this camera.
     """
-    from edge.service import site_calibration
-    from edge.service.files import files_below
+    from edge.files.listing import files_below
+    from edge.gallery import site_calibration
 
     photos = files_below(non_members) if non_members else []
     if non_members and not photos:

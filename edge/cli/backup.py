@@ -9,7 +9,7 @@ from edge.cli.common import PATH, counted, output, reading, say, secret, state_o
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 _passphrase_option = click.option(
     "--passphrase-file", type=PATH, metavar="FILE", help="Instead of the keyboard or standard input."
@@ -22,7 +22,7 @@ _passphrase_option = click.option(
 @with_state
 def backup(state: "State", file: Path, passphrase_file: Path | None) -> None:
     """Write everything to one encrypted FILE, or with - to standard output. The daemon can go on running."""
-    from edge.service.backup import back_up
+    from edge.site.backup import back_up
 
     with output(file, state) as opened:
         lacking = back_up(state, opened, secret("A passphrase for the backup", twice=True, file=passphrase_file))
@@ -38,7 +38,7 @@ def backup(state: "State", file: Path, passphrase_file: Path | None) -> None:
 @state_option
 def restore(file: Path, passphrase_file: Path | None, replace: bool, folder: Path) -> None:
     """Make the state folder what it was at a backup, on this device or another."""
-    from edge.service.backup import restore
+    from edge.site.backup import restore
 
     if str(file) == "-" and not passphrase_file:
         raise UsageError("a backup on standard input needs --passphrase-file")

@@ -9,7 +9,7 @@ from edge.cli.common import PATH, json_option, load_engine, say, say_json, say_t
 from edge.errors import LassogateError, UnusableFileError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.command()
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 @with_state
 def bench(state: "State", photo: Path | None, as_json: bool) -> None:
     """Time each stage on this device, and show the memory it takes. Without PHOTO, a sample face is downloaded."""
-    from edge.service.bench import stage_times
-    from edge.service.memory import load_kernel_lightly, resident_mb
-    from edge.service.sample_faces import sample_faces
+    from edge.gallery.memory import load_kernel_lightly, resident_mb
+    from edge.lab.bench import stage_times
+    from edge.lab.sample_faces import sample_faces
 
     engine = load_engine(state)
     load_kernel_lightly()

@@ -18,9 +18,9 @@ from edge.errors import LassogateError, UsageError
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from edge.service.admin import Admin
-    from edge.service.engine import Engine
-    from edge.service.state import State
+    from edge.gallery.engine import Engine
+    from edge.site.admin import Admin
+    from edge.site.state import State
 
 Command = Callable[..., None]
 _LONGEST_SECRET = 8192
@@ -44,7 +44,7 @@ def with_state(command: Command) -> Command:
 
     @functools.wraps(command)
     def opening(folder: Path, config: Path | None, **options: Any) -> None:
-        from edge.service.state import State
+        from edge.site.state import State
 
         state = State(folder, config)
         with closing(state.database):
@@ -54,15 +54,15 @@ def with_state(command: Command) -> Command:
 
 
 def admin_of(state: "State") -> "Admin":
-    from edge.service.admin import Admin
+    from edge.site.admin import Admin
 
     return Admin(state)
 
 
 def load_engine(state: "State") -> "Engine":
     """With the stored faces brought up to date, which after an upgrade or a change of profile takes a while."""
-    from edge.service.engine import Engine
-    from edge.service.roster import Roster
+    from edge.gallery.engine import Engine
+    from edge.gallery.loader import Roster
 
     engine = Engine.of(state)
     vectors = Roster(state, engine.profile).vectors
@@ -122,7 +122,7 @@ def reading(path: Path) -> AbstractContextManager[IO[bytes]]:
 
 def output(path: Path, state: "State") -> AbstractContextManager[IO[bytes]]:
     """A file appears whole or not at all, and only its owner can read it."""
-    from edge.service.private_files import replacing
+    from edge.files.private import replacing
 
     if str(path) == "-":
         return nullcontext(sys.stdout.buffer)

@@ -20,7 +20,7 @@ def configuration() -> None:
 @config_option
 def set_values(settings: Sequence[str], folder: Path, config: Path | None) -> None:
     """Set keys, as in camera.rotation=180. They are checked together, and a mistake changes nothing."""
-    from edge.service.config_editing import value_of
+    from edge.config.editing import value_of
 
     if not all("=" in setting for setting in settings):
         raise UsageError("write each setting as KEY=VALUE, with no spaces, as in camera.rotation=180")
@@ -37,8 +37,8 @@ def unset(keys: Sequence[str], folder: Path, config: Path | None) -> None:
 
 
 def _edit(folder: Path, config: Path | None, values: Mapping[str, object]) -> None:
-    from edge.service.config import CONFIG_FILE
-    from edge.service.config_editing import edit_config
+    from edge.config.editing import edit_config
+    from edge.config.settings import CONFIG_FILE
 
     edit_config(config or folder / CONFIG_FILE, values)
     say("Saved. It holds once the daemon restarts, as by `sudo systemctl restart lassogate`.")

@@ -9,7 +9,7 @@ from edge.cli.run import prepare_to_serve
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.group()
@@ -21,8 +21,8 @@ def console() -> None:
 @with_state
 def password(state: "State") -> None:
     """Set the password, from the keyboard or standard input. Everybody is signed out."""
-    from edge.service.certificate import ensure_certificate
-    from edge.service.console_access import set_password
+    from edge.web.access import set_password
+    from edge.web.certificate import ensure_certificate
 
     typed = secret("The console's new password", twice=True)
     ensure_certificate(state)
@@ -34,7 +34,7 @@ def password(state: "State") -> None:
 @with_state
 def off(state: "State") -> None:
     """Take the password away, which closes the console and the kiosk."""
-    from edge.service.console_access import set_password
+    from edge.web.access import set_password
 
     set_password(state, None)
     say("The console is off")
@@ -52,7 +52,7 @@ def show(state: "State") -> None:
 @with_state
 def kiosk(state: "State") -> None:
     """Make a link for a screen at the door. Any earlier one stops working."""
-    from edge.service.console_access import console_urls, new_kiosk_token
+    from edge.web.access import console_urls, new_kiosk_token
 
     _require_password(state)
     token = new_kiosk_token(state, admin_of(state))
@@ -71,15 +71,15 @@ def serve(state: "State") -> None:
 
 
 def _require_password(state: "State") -> None:
-    from edge.service.console_access import password_hash
+    from edge.web.access import password_hash
 
     if not password_hash(state):
         raise UsageError("the console is off; turn it on with `lassogate console password`")
 
 
 def _describe(state: "State") -> None:
-    from edge.service.certificate import ensure_certificate
-    from edge.service.console_access import console_urls
+    from edge.web.access import console_urls
+    from edge.web.certificate import ensure_certificate
 
     config = state.config.console
     say(f"While the daemon runs, the console is at {' and '.join(console_urls(config))}")

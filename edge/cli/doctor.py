@@ -9,7 +9,7 @@ import click
 from edge.cli.common import json_option, say, say_json, with_state
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.command()
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @with_state
 def doctor(state: "State", as_json: bool) -> None:
     """Try the camera, light, models, broker, clock, memory, disk and pins. Exits with 1 if any fails."""
-    from edge.service.doctor import examine
+    from edge.daemon.doctor import examine
 
     has_failed = False
     for finding in examine(state):

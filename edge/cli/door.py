@@ -10,7 +10,7 @@ from edge.access.events import rfc3339
 from edge.cli.common import admin_of, config_option, say, state_option, with_state
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.group()
@@ -43,8 +43,8 @@ def accept_clock(state: "State") -> None:
 @config_option
 def rest(folder: Path, config: Path | None) -> None:
     """Put the relay at rest after the daemon was killed. The systemd unit runs this."""
+    from edge.config.settings import CONFIG_FILE, load_config
     from edge.devices.gpio import Relay
-    from edge.service.config import CONFIG_FILE, load_config
 
     settings = load_config(config or folder / CONFIG_FILE).door  # not the store, which may be what failed
     if settings and settings.relay:

@@ -23,7 +23,7 @@ from edge.cli.common import (
 from edge.errors import LassogateError, UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 def _enrolment_options(command: Command) -> Command:
@@ -47,7 +47,7 @@ def _enrolment_options(command: Command) -> Command:
 @_enrolment_options
 def enroll(state: "State", name: str, files: Sequence[Path], **options: Any) -> None:
     """Enrol a person from photos or clips, or add to one who is enrolled."""
-    from edge.service.files import files_below
+    from edge.files.listing import files_below
 
     paths = [path for given in files for path in (files_below(given) if given.is_dir() else [given])]
     _enrol(state, {clean_name(name): paths}, {}, **options)
@@ -58,7 +58,7 @@ def enroll(state: "State", name: str, files: Sequence[Path], **options: Any) -> 
 @_enrolment_options
 def import_folder(state: "State", source: Path, **options: Any) -> None:
     """Enrol everybody in a folder that has a sub-folder for each person."""
-    from edge.service.files import entries, files_below
+    from edge.files.listing import entries, files_below
 
     people: dict[str, list[Path]] = {}
     skipped = {}
@@ -84,7 +84,7 @@ def _enrol(
     consent: str | None,
     as_json: bool,
 ) -> None:
-    from edge.service.enrolment import Enrolment, Terms
+    from edge.enrolment.enrolment import Enrolment, Terms
 
     state.check_owned()
     if not any(people.values()) and not skipped:

@@ -19,7 +19,7 @@ from edge.cli.common import json_option, printable, say, say_json, with_state
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
     from edge.store.event_log import EventLog, Selection
 
 _ON_A_SCREEN = 50
@@ -52,7 +52,7 @@ def events(
     as_csv: bool,
 ) -> None:
     """Show or export the event log, oldest first."""
-    from edge.service.event_search import selection_of
+    from edge.site.event_search import selection_of
 
     if as_json and as_csv:
         raise UsageError("give --json or --csv, not both")

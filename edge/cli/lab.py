@@ -10,7 +10,7 @@ from edge.cli.common import PATH, load_engine, progress, say, warn, with_state
 from edge.errors import LassogateError, UnusableFileError, UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.command()
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 @with_state
 def fit(state: "State", source: Path | None, aligned: bool) -> None:
     """Train the configured channels that need it, on the gallery or on a folder with a sub-folder for each person."""
+    from edge.gallery.engine import landmarker_for
+    from edge.gallery.training import gallery_faces, photo_faces
+    from edge.lab.protocols import photos_by_person
     from edge.recognition.fitting import fit_channels
-    from edge.service.engine import landmarker_for
-    from edge.service.protocols import photos_by_person
-    from edge.service.training import gallery_faces, photo_faces
 
     channels = state.config.recognition.chosen_channels
     if not any(channel.fit_key for channel in channels):
@@ -47,7 +47,7 @@ def fit(state: "State", source: Path | None, aligned: bool) -> None:
 @with_state
 def explain(state: "State", photo: Path, output: Path | None) -> None:
     """Draw why a photo gets a name or none: landmarks, boxes, sparse weights, residuals and the reason."""
-    from edge.service import explanation
+    from edge.lab import explanation
 
     output = output or Path(f"{photo.stem}-explained.png")
     if output.suffix.lower() != ".png" or (output.exists() and photo.exists() and output.samefile(photo)):

@@ -13,7 +13,7 @@ from edge.cli.common import PATH, admin_of, json_option, output, say, say_json, 
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 _HEADINGS = ("Name", "Faces", "Allowed", "Watch lists", "Enrolled", "Groups", "Cards", "Valid")
 
@@ -114,7 +114,7 @@ def _day(given: str | None, old: str | None) -> str | None:
 
 
 def _describe(state: "State", person: Person) -> None:
-    from edge.service.clock import denial_now
+    from edge.site.clock import denial_now
 
     reason = denial_now(state, person)
     now = ("May enter now", f"no: {reason}" if reason else "yes")
@@ -159,8 +159,8 @@ def erase(state: "State", name: str) -> None:
 @with_state
 def export(state: "State", name: str, file: Path) -> None:
     """Write all that is held about a person to a ZIP file, or with - to standard output."""
-    from edge.service.admin import CLI
-    from edge.service.person_export import export_person
+    from edge.site.admin import CLI
+    from edge.site.person_export import export_person
 
     person = state.people.require(clean_name(name))
     with output(file, state) as opened:

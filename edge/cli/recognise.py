@@ -12,8 +12,8 @@ from edge.cli.common import PATH, json_option, load_engine, progress, say, say_j
 from edge.errors import LassogateError, UnusableFileError
 
 if TYPE_CHECKING:
-    from edge.service.identification import NamedFace
-    from edge.service.state import State
+    from edge.gallery.identification import NamedFace
+    from edge.site.state import State
 
 
 @click.command()
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @with_state
 def identify(state: "State", files: Sequence[str], as_json: bool) -> None:
     """Name the faces in photos."""
-    from edge.service.identification import Identifier
+    from edge.gallery.identification import Identifier
 
     identifier, any_read = Identifier(state, load_engine(state)), False
     for file in progress("file", files):
@@ -50,7 +50,7 @@ def identify(state: "State", files: Sequence[str], as_json: bool) -> None:
 @with_state
 def verify(state: "State", name: str, file: Path, as_json: bool) -> None:
     """Check that a photo shows this person. Exits with 1 if it does not."""
-    from edge.service.identification import Identifier
+    from edge.gallery.identification import Identifier
 
     person = state.people.require(clean_name(name))
     try:

@@ -10,7 +10,7 @@ from edge.cli.common import PATH, counted, json_option, output, progress, readin
 from edge.errors import LassogateError, UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.group()
@@ -30,9 +30,9 @@ def import_file(
     state: "State", file: Path, dry_run: bool, dates: str | None, encoding: str, ignore: tuple[str, ...], as_json: bool
 ) -> None:
     """Add and change people. A fault in any row changes nothing. Nobody is removed."""
-    from edge.service.admin import CLI
-    from edge.service.roster_file.importing import Options, beside, import_roster
-    from edge.service.roster_file.table import MAX_BYTES, RosterError
+    from edge.enrolment.roster_file.importing import Options, beside, import_roster
+    from edge.enrolment.roster_file.table import MAX_BYTES, RosterError
+    from edge.site.admin import CLI
 
     with reading(file) as opened:
         content, options = opened.read(MAX_BYTES + 1), Options(dry_run, encoding, dates, ignore)
@@ -58,8 +58,8 @@ def import_file(
 @with_state
 def export_file(state: "State", file: Path, photos: bool, no_cards: bool) -> None:
     """Write the roster to FILE, or to standard output."""
-    from edge.service.admin import CLI
-    from edge.service.roster_file.exporting import export_roster
+    from edge.enrolment.roster_file.exporting import export_roster
+    from edge.site.admin import CLI
 
     if photos and str(file) == "-":
         raise UsageError("--photos needs a FILE, beside which they are saved")

@@ -12,7 +12,7 @@ from edge.cli.common import admin_of, counted, json_option, say, say_json, say_t
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.group()

@@ -15,7 +15,7 @@ from edge.cli.common import json_option, say, warn, with_state
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.command()
@@ -35,7 +35,7 @@ def run(state: "State", source: str | None, fps: float | None, broker: str | Non
     stop = prepare_to_serve()
     gc.disable()  # importing makes little garbage, and looking for it takes a tenth of the start
     try:
-        from edge.service.daemon import Overrides, run_daemon
+        from edge.daemon.wiring import Overrides, run_daemon
         from edge.web.host import host_console
     finally:
         gc.freeze()
@@ -59,7 +59,7 @@ def prepare_to_serve() -> threading.Event:
 @json_option
 def demo(as_json: bool) -> None:
     """See the whole job on sample faces, with an embedded broker."""
-    from edge.service.demo import run_demo
+    from edge.lab.demo import run_demo
 
     def receive(topic: str, payload: str) -> None:
         event = json.loads(payload)

@@ -43,10 +43,10 @@ def send(
 
     COMMAND is claim [NUMBER], unlock, lock-down, enroll NAME, remove NAME or status.
     """
-    from edge.service.broker_settings import broker_from
-    from edge.service.config import CONFIG_FILE, Config, check_device, load_config
-    from edge.service.keys import read_key
-    from edge.service.sending import command_message, send_command
+    from edge.config.broker import broker_from
+    from edge.config.keys import read_key
+    from edge.config.settings import CONFIG_FILE, Config, check_device, load_config
+    from edge.remote.sending import command_message, send_command
 
     path = config or folder / CONFIG_FILE
     has_config = bool(config) or path.exists()

@@ -14,8 +14,8 @@ from edge.recognition.settings import PROFILES, ProfileName
 @click.option("--profile", type=click.Choice(list(PROFILES)), default="fused", show_default=True)
 def init(folder: Path, config: Path | None, profile: ProfileName) -> None:
     """Make a new state folder, and fetch any missing models."""
-    from edge.service.model_setup import models_for
-    from edge.service.state import check_unused, create_state
+    from edge.gallery.needed_models import models_for
+    from edge.site.state import check_unused, create_state
     from edge.vision.fetch import fetch
 
     check_unused(folder)
@@ -41,7 +41,7 @@ def models() -> None:
 )
 def fetch(source: Path | None) -> None:
     """Get the models that are missing or corrupt, checking each SHA-256."""
-    from edge.service.model_setup import models_for
+    from edge.gallery.needed_models import models_for
     from edge.vision import fetch, models
 
     fetch.fetch(models_for(PROFILES["fused"]), source, warn)

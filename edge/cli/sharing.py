@@ -9,7 +9,7 @@ from edge.cli.common import PATH, json_option, say, say_json, say_table, secret,
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
-    from edge.service.state import State
+    from edge.site.state import State
 
 
 @click.group()
@@ -22,7 +22,7 @@ def sharing() -> None:
 @with_state
 def invite(state: "State", new_keys: bool) -> None:
     """On the owner: share the roster, and print the invitation that other doors need. It is a secret."""
-    from edge.service.sharing import keys
+    from edge.remote.sharing import keys
 
     _require_broker(state)
     say(keys.invite(state, new_keys))
@@ -35,7 +35,7 @@ def invite(state: "State", new_keys: bool) -> None:
 @with_state
 def follow(state: "State", file: Path | None, replace: bool) -> None:
     """On another door: take an invitation from FILE, the keyboard or standard input."""
-    from edge.service.sharing import keys
+    from edge.remote.sharing import keys
 
     _require_broker(state)
     say(f"Following {keys.follow(state, secret('The invitation', file=file, whole=True), replace)}")
@@ -46,7 +46,7 @@ def follow(state: "State", file: Path | None, replace: bool) -> None:
 @with_state
 def status(state: "State", as_json: bool) -> None:
     """Show whether this terminal, and on the owner each door, has the latest roster."""
-    from edge.service.sharing import keys
+    from edge.remote.sharing import keys
 
     held = keys.stored_keys(state)
     own = {state.config.device: state.database.setting(keys.CONDITION) or "offline"} if held else {}
@@ -63,7 +63,7 @@ def status(state: "State", as_json: bool) -> None:
 @with_state
 def stop(state: "State") -> None:
     """Stop sharing or following. Every door keeps the people that it has."""
-    from edge.service.sharing import keys
+    from edge.remote.sharing import keys
 
     keys.stop_sharing(state)
     say("Stopped")

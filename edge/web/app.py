@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from edge.access.schedule import wall_time, zone_named
+from edge.daemon.wiring import Running
 from edge.errors import LassogateError
-from edge.service.daemon import Running
-from edge.service.state import State
+from edge.site.state import State
 from edge.web import guard
 from edge.web.context import Console, state
 from edge.web.pages import enrol, health, kiosk, live, logs, people, roster, rules, sign_in

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from flask import Response, abort, current_app, g, jsonify, request
 
 from edge.access.people import Person
-from edge.service.admin import Admin
-from edge.service.daemon import Running
-from edge.service.state import State
+from edge.daemon.wiring import Running
+from edge.site.admin import Admin
+from edge.site.state import State
 from edge.web.sessions import Session, Sessions, Throttle
 
 PAGE_ROWS = 50

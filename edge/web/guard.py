@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from flask import Response, abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.service.console_access import host_names, password_hash
+from edge.web.access import host_names, password_hash
 from edge.web.context import console, state
 
 MAX_FORM_BYTES, MAX_UPLOAD_BYTES, MAX_UPLOADS = 2**16, 200 * 2**20, 200

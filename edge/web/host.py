@@ -4,12 +4,12 @@ import logging
 import threading
 from contextlib import suppress
 
+from edge.daemon.wiring import Running
 from edge.errors import LassogateError
-from edge.service.console_access import console_urls, password_hash
-from edge.service.daemon import Running
-from edge.service.memory import resident_mb
-from edge.service.state import State
+from edge.gallery.memory import resident_mb
+from edge.site.state import State
 from edge.store.database import StoreError
+from edge.web.access import console_urls, password_hash
 
 _POLL_S, _RETRY_S = 0.5, 10.0
 _ROOM_MB = 40

@@ -13,9 +13,9 @@ from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
+from edge.daemon.wiring import Running
 from edge.errors import LassogateError
-from edge.service.daemon import Running
-from edge.service.state import CERTIFICATE_FILE, State
+from edge.site.state import CERTIFICATE_FILE, State
 from edge.web.app import create_app
 
 _THREADS, _MOST_WAITING = 4, 64

@@ -5,13 +5,13 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from edge.gallery.engine import Engine
+from edge.gallery.loader import Roster
+from edge.gallery.memory import Budget
+from edge.lab.sample_faces import sample_faces
 from edge.recognition.profile import Profile
 from edge.recognition.settings import PROFILES, ChannelSettings
-from edge.service.engine import Engine
-from edge.service.memory import Budget
-from edge.service.roster import Roster
-from edge.service.sample_faces import sample_faces
-from edge.service.state import State
+from edge.site.state import State
 from edge.vision import models
 from tests.scenes import portrait, save
 from tools.degradations import paint

@@ -113,7 +113,7 @@ def test_a_missing_state_folder_says_how_to_make_one(lassogate, tmp_path):
 
 
 def test_bench_times_each_stage(lassogate, state, orl, monkeypatch):
-    monkeypatch.setattr("edge.service.bench._SECONDS_EACH", 0)
+    monkeypatch.setattr("edge.lab.bench._SECONDS_EACH", 0)
     lassogate("enroll", "A", orl[0][0])
     report = lassogate("bench", "--json").json
     assert {"Search a frame for faces", "Classify it among 1 enrolled"} <= set(report["milliseconds"])

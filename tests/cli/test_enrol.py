@@ -174,7 +174,7 @@ def test_a_clip_enrols_only_if_it_shows_one_person(lassogate, state, orl, tmp_pa
 
 
 def test_a_gallery_past_the_memory_limit_is_refused_with_the_numbers(lassogate, state, orl, monkeypatch):
-    monkeypatch.setattr("edge.service.memory._PERSON_BYTES", 150 * 2**20)
+    monkeypatch.setattr("edge.gallery.memory._PERSON_BYTES", 150 * 2**20)
     assert lassogate("enroll", "A", *orl[0][:3]).status == 0
     before = contents(state)
     lassogate("enroll", "B", *orl[1][:3]).assert_one_line(1, "MB more for 6 faces")

@@ -6,11 +6,11 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from edge.gallery.stills import central_face
 from edge.recognition.gallery import Gallery
 from edge.recognition.profile import Profile
 from edge.recognition.refinement import moved, refined
 from edge.recognition.settings import SUBSPACES, ChannelSettings
-from edge.service.stills import central_face
 from tests.scenes import portrait, save, scene
 
 

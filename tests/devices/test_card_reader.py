@@ -7,8 +7,8 @@ import pytest
 from evdev import ecodes
 from evdev.eventio import EventIO
 
-from edge.service.reader_watch import watch_reader
-from edge.service.reporter import Reporter
+from edge.door.reader_watch import watch_reader
+from edge.events.reporter import Reporter
 from tests.brokers import eventually
 
 

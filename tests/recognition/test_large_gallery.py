@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from edge.features.feature import unit
+from edge.gallery.loader import Roster
 from edge.recognition.gallery import Gallery
 from edge.recognition.large_gallery import LargeGallery
-from edge.service.roster import Roster
 from tests.scenes import portrait
 from tools.rig import configured, play
 

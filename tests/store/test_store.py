@@ -11,8 +11,8 @@ import pytest
 from edge.access.events import Event, EventType
 from edge.access.people import Person
 from edge.access.schedule import Group
-from edge.service.admin import Admin
-from edge.service.state import State, create_state
+from edge.site.admin import Admin
+from edge.site.state import State, create_state
 from edge.store import database
 from edge.store.command_ids import CommandIds
 from edge.store.database import StoreError

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from edge.service.console_access import set_password
+from edge.web.access import set_password
 from edge.web.app import create_app
 
 PASSWORD = "correct horse"

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from edge.devices.embedded_broker import free_port
-from edge.service.console_access import set_password
-from edge.service.state import State
+from edge.site.state import State
 from edge.web import sessions
+from edge.web.access import set_password
 from edge.web.host import host_console
 from edge.web.server import serving
 from tests.brokers import eventually

@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import replace
 
 from edge.access.events import Event, EventType
-from edge.service.admin import Admin
+from edge.site.admin import Admin
 from edge.store.event_log import Selection
 from tests.rosters import NAMES
 from tests.web.test_guard import routes

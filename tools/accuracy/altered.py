@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from edge.service.protocols import Protocol
+from edge.lab.protocols import Protocol
 from edge.vision.landmarker import LiteRtLandmarker
 from edge.vision.photos import read_photo
 from edge.vision.sighting import off_centre

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.gallery.memory import Budget
+from edge.lab.evaluation import recogniser_over, screened, stacked
+from edge.lab.protocols import Protocol
 from edge.recognition.channel import space_of
 from edge.recognition.evidence import AnyGallery
 from edge.recognition.gallery import Gallery
@@ -15,9 +18,6 @@ from edge.recognition.probe import Probe
 from edge.recognition.profile import Description, Profile
 from edge.recognition.recogniser import Match, Recogniser
 from edge.recognition.settings import ChannelSettings, Security
-from edge.service.evaluation import recogniser_over, screened, stacked
-from edge.service.memory import Budget
-from edge.service.protocols import Protocol
 from tools.accuracy.photos import Photos
 from tools.accuracy.suite import Row
 from tools.synthetic import SAMPLES, synthetic_people

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.features.feature import Vector
-from edge.service.protocols import Protocol, photos_by_person
+from edge.lab.protocols import Protocol, photos_by_person
 from tools.accuracy.bench import Results
 from tools.accuracy.suite import Row
 from tools.peer import YunetAndSface

@@ -3,11 +3,11 @@
 from functools import cached_property
 from pathlib import Path
 
+from edge.config.settings import Config
+from edge.enrolment.sampling import take_samples
 from edge.errors import UnusableFileError
-from edge.service.config import Config
-from edge.service.engine import Engine
-from edge.service.sampling import take_samples
-from edge.service.stills import faces_in
+from edge.gallery.engine import Engine
+from edge.gallery.stills import faces_in
 from edge.store.faces import unpack
 from edge.vision.face import AlignedFace
 from edge.vision.quality import Flaw

@@ -4,8 +4,8 @@ import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.service.files import files_below
-from edge.service.protocols import Protocol, photos_by_person, read_protocol
+from edge.files.listing import files_below
+from edge.lab.protocols import Protocol, photos_by_person, read_protocol
 from tools.accuracy.altered import covering, darkening, with_everybody, with_visitors
 
 _DRAWS = 12

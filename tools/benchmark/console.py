@@ -23,13 +23,13 @@ import psutil
 import edge
 from edge.access.events import Event, EventType, rfc3339
 from edge.access.schedule import Group
+from edge.config.editing import edit_config
+from edge.daemon.vitals import ask_daemon
 from edge.devices.embedded_broker import free_port
-from edge.service.admin import Admin
-from edge.service.certificate import ensure_certificate
-from edge.service.config_editing import edit_config
-from edge.service.console_access import set_password
-from edge.service.state import CERTIFICATE_FILE, State
-from edge.service.vitals import ask_daemon
+from edge.site.admin import Admin
+from edge.site.state import CERTIFICATE_FILE, State
+from edge.web.access import set_password
+from edge.web.certificate import ensure_certificate
 from tools.benchmark import site
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop

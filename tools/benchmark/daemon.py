@@ -17,9 +17,9 @@ import numpy as np
 import edge
 from edge.devices.embedded_broker import LOOPBACK, embedded_broker, free_port, subscriber
 from edge.devices.mqtt import Broker
-from edge.service.enrolment import Enrolment, Terms
-from edge.service.files import entries, files_below
-from edge.service.state import State, create_state
+from edge.enrolment.enrolment import Enrolment, Terms
+from edge.files.listing import entries, files_below
+from edge.site.state import State, create_state
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop, best_of
 from tools.rig import DOOR, ROOMY, assembled, timed

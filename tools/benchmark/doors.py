@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import datetime
 
+from edge.config.editing import edit_config
+from edge.daemon.vitals import ask_daemon
 from edge.devices.embedded_broker import LOOPBACK, subscriber
-from edge.service.admin import Admin
-from edge.service.config_editing import edit_config
-from edge.service.sharing import keys
-from edge.service.state import State, create_state
-from edge.service.vitals import ask_daemon
+from edge.remote.sharing import keys
+from edge.site.admin import Admin
+from edge.site.state import State, create_state
 from tools.benchmark import site
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from edge.devices.opencv_capture import VideoFile
-from edge.service.enrolment import Enrolment, Terms
-from edge.service.files import files_below
-from edge.service.roster import Roster
-from edge.service.state import State
-from edge.service.stills import faces_of
+from edge.enrolment.enrolment import Enrolment, Terms
+from edge.files.listing import files_below
+from edge.gallery.loader import Roster
+from edge.gallery.stills import faces_of
+from edge.site.state import State
 from edge.vision.face import Image
 from edge.vision.photos import Photo, read_photo
 from edge.vision.tracking import Track, Tracker

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from edge.devices.camera import Frame
-from edge.service.roster import Roster
+from edge.gallery.loader import Roster
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop, best_of, round_of
 from tools.rig import ROOMY, assembled, timed

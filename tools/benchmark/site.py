@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 import cv2
 
 from edge.devices.embedded_broker import LOOPBACK, free_port
-from edge.service.state import State
+from edge.site.state import State
 from edge.vision.face import Image
 from tools.benchmark.workshop import COMMAND, Workshop
 

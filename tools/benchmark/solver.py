@@ -13,7 +13,7 @@ from edge.features.face_networks import sface
 from edge.features.feature import Feature, Vector, unit
 from edge.features.learned import Learned
 from edge.features.pixels import RandomFace
-from edge.service.files import files_below
+from edge.files.listing import files_below
 from edge.sparse import Dictionary
 from edge.vision.align import align
 from edge.vision.photos import read_photo

@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
+from edge.config.settings import Config
+from edge.enrolment.sampling import take_samples
 from edge.features.feature import Vector
+from edge.files.listing import entries, files_below
+from edge.gallery.engine import Engine
+from edge.gallery.loader import Roster
+from edge.lab.evaluation import Evaluation, Method
 from edge.recognition.profile import Description
-from edge.service.config import Config
-from edge.service.engine import Engine
-from edge.service.evaluation import Evaluation, Method
-from edge.service.files import entries, files_below
-from edge.service.roster import Roster
-from edge.service.sampling import take_samples
-from edge.service.state import State, create_state
+from edge.site.state import State, create_state
 from edge.vision.face import Image
 from tools.peer import YunetAndSface
 from tools.synthetic import SAMPLES, synthetic_people

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from edge.service.files import files_below
+from edge.files.listing import files_below
 from edge.vision.face import AlignedFace
 from edge.vision.landmarker import LiteRtLandmarker
 from edge.vision.photos import read_photo

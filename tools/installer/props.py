@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.service.sample_faces import sample_faces
+from edge.lab.sample_faces import sample_faces
 from edge.vision.landmarker import LiteRtLandmarker
 from edge.vision.photos import read_photo
 from tools.puppet import eyes_shut

@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from edge.config.settings import Config
+from edge.gallery.engine import landmarker_for
+from edge.gallery.training import photo_faces
+from edge.lab.protocols import Protocol, photos_by_person, split_folder
 from edge.recognition.fitting import fit_channels
 from edge.recognition.gallery import Gallery
 from edge.recognition.profile import Description, Profile
 from edge.recognition.settings import ChannelSettings, Fusion
-from edge.service.config import Config
-from edge.service.engine import landmarker_for
-from edge.service.protocols import Protocol, photos_by_person, split_folder
-from edge.service.training import photo_faces
 from edge.vision.face import AlignedFace
 
 SEEDS = range(5)

@@ -11,8 +11,8 @@ from edge.features.feature import Vector
 from edge.features.pixels import small_face
 from edge.features.quotient import Lights, standardised, toned
 from edge.features.quotient_fitting import basis_of
+from edge.lab.protocols import Protocol, photos_by_person
 from edge.recognition.fitting import fit_channels
-from edge.service.protocols import Protocol, photos_by_person
 from tools.papers.laboratory import SEEDS, Method, channel, faces_of, light_angle, spread, table
 from tools.papers.plots import plot
 

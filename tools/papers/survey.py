@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from edge.lab.protocols import Protocol, photos_by_person, split_folder
 from edge.recognition.channel import make_feature
 from edge.recognition.fitting import fit_channels
 from edge.recognition.settings import SUBSPACES
-from edge.service.protocols import Protocol, photos_by_person, split_folder
 from tools.papers.laboratory import SEEDS, Faces, Method, channel, faces_of, light_angle, spread, table
 
 _TABLE_1 = {"pca": (86.5, 90.5), "lda": (84.5, 92.5), "ica": (86.0, 88.5), "fastica": (88.5, 93.5)}

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from edge.features.pixels import BROWS_TO_CHIN
+from edge.lab.protocols import Protocol
 from edge.recognition.gallery import Gallery
 from edge.recognition.profile import Description
 from edge.recognition.refinement import moved, refined
 from edge.recognition.settings import ChannelSettings, Fusion
-from edge.service.protocols import Protocol
 from edge.vision.face import AlignedFace
 from edge.vision.photos import read_photo
 from tools.papers.laboratory import SEEDS, Method, channel, faces_of, splits, spread, table

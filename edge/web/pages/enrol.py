@@ -3,9 +3,9 @@
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
 from edge.access.people import Person, clean_name
+from edge.enrolment.enrolment import Terms
+from edge.enrolment.uploads import Task, Upload, work_on
 from edge.errors import LassogateError, UsageError
-from edge.service.enrolment import Terms
-from edge.service.uploads import Task, Upload, work_on
 from edge.web.context import admin, by, console, go, session, state, stay
 from edge.web.guard import MAX_UPLOADS
 

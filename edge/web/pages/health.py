@@ -2,7 +2,7 @@
 
 from flask import Blueprint, render_template
 
-from edge.service import checks
+from edge.daemon import checks
 from edge.web.context import console, state
 
 pages = Blueprint("health", __name__)

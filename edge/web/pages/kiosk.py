@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
-from edge.service.console_access import is_kiosk_token, new_kiosk_token
+from edge.web.access import is_kiosk_token, new_kiosk_token
 from edge.web.context import admin, console, state, stay
 
 pages = Blueprint("kiosk", __name__)

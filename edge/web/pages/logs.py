@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, render_template, request, url_for
 
 from edge.access.events import ALARMS, Event, EventType
-from edge.service.event_search import selection_of
+from edge.site.event_search import selection_of
 from edge.store.changes import Change
 from edge.web.context import PAGE_ROWS, number_in_url, state
 

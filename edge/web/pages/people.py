@@ -8,8 +8,8 @@ from flask import Blueprint, Response, abort, render_template, request, send_fil
 
 from edge.access.schedule import day_of
 from edge.errors import LassogateError
-from edge.service.clock import denial_now
-from edge.service.person_export import export_person
+from edge.site.clock import denial_now
+from edge.site.person_export import export_person
 from edge.store.faces import jpeg_of
 from edge.web.context import PAGE_ROWS, admin, by, go, number_in_url, person_or_404, state
 

@@ -4,11 +4,11 @@ import io
 
 from flask import Blueprint, Response, render_template, request, send_file
 
+from edge.enrolment.roster_file.days import ORDERS
+from edge.enrolment.roster_file.exporting import export_roster
+from edge.enrolment.roster_file.importing import Options
+from edge.enrolment.uploads import Task, work_on
 from edge.errors import UsageError
-from edge.service.roster_file.days import ORDERS
-from edge.service.roster_file.exporting import export_roster
-from edge.service.roster_file.importing import Options
-from edge.service.uploads import Task, work_on
 from edge.web.context import by, state, stay
 from edge.web.pages.enrol import uploads
 

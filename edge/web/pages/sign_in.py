@@ -5,8 +5,8 @@ from functools import partial
 
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
-from edge.service.console_access import matches, password_hash
 from edge.store.database import StoreError
+from edge.web.access import matches, password_hash
 from edge.web.context import admin, console, state
 from edge.web.guard import cookie_name
 from edge.web.sessions import WINDOW_S

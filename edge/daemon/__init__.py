@@ -1,0 +1,1 @@
+"""The running terminal: its wiring, its threads and its health."""

@@ -1,0 +1,126 @@
+"""Judgements of a terminal's condition that take no time, for `doctor` and the console alike."""
+
+import shutil
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+import psutil
+
+from edge.daemon.vitals import Light, Vitals
+from edge.remote.sharing.keys import CONDITION, doors_following, stored_keys
+from edge.remote.sharing.link import ADVICE
+from edge.site.clock import clock_condition
+from edge.site.state import State
+from edge.vision.blindness import is_featureless
+from edge.vision.face import Image
+from edge.vision.quality import TO_ENROL, TO_RECOGNISE
+
+_LEAST_DISK_MB, _LITTLE_DISK_MB = 50, 500
+_GLARING_LEVEL, _MOST_GLARE = 250, 0.25
+_SLOWEST_FPS = 5  # below it, most blinks fall between two frames
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "warning", "failed"]
+    text: str
+    remedy: str | None = None
+
+
+NOT_RUNNING = Finding("daemon", "warning", "not running", "Run `sudo systemctl start lassogate`, or `lassogate run`.")
+
+
+def light_of(image: Image) -> Light:
+    grey = cv2.cvtColor(np.ascontiguousarray(image[::4, ::4]), cv2.COLOR_RGB2GRAY)
+    return Light(int(np.quantile(grey, 0.9)), float(np.mean(grey >= _GLARING_LEVEL)), is_featureless(image))
+
+
+def check_light(light: Light) -> Finding:
+    level = f"the brightest tenth of the picture reaches {light.bright_level} of 255"
+    if light.bright_level < 2 * TO_ENROL.highlight:
+        gravity: Literal["failed", "warning"] = (
+            "failed" if light.bright_level < 2 * TO_RECOGNISE.highlight else "warning"
+        )
+        return Finding("light", gravity, f"too dark: {level}", "Uncover the lens, or add a lamp beside the camera.")
+    if light.glaring_share > _MOST_GLARE:
+        remedy = "Aim the camera away from the sky and from lamps, or faces will be in shadow."
+        return Finding("light", "warning", f"{light.glaring_share:.0%} of the picture is pure white", remedy)
+    if light.is_featureless:
+        return Finding("light", "warning", "the picture has no detail", "Uncover and focus the lens.")
+    return Finding("light", "ok", level)
+
+
+def check_clock(state: State) -> Finding:
+    condition = clock_condition(state)
+    if condition == "ok":
+        return Finding("clock", "ok", f"trusted, in the zone {state.config.clock.time_zone or 'of the system'}")
+    level: Literal["failed", "warning"] = "failed" if state.config.door and state.groups.all() else "warning"
+    if condition == "behind":
+        remedy = "Set the clock. If it is right now and once ran ahead, run `lassogate door accept-clock`."
+        return Finding("clock", level, f"earlier than the latest event, at {state.events.latest_time}", remedy)
+    remedy = "Run `sudo timedatectl set-ntp true`. With a battery-backed clock, set clock.trust_unsynchronised."
+    return Finding("clock", level, "follows no time server, so hours and dates let nobody in", remedy)
+
+
+def check_disk(state: State) -> Finding:
+    free_mb, used_mb = shutil.disk_usage(state.folder).free // 2**20, state.database.path.stat().st_size // 2**20
+    text = f"{free_mb:,} MB free; the database has {used_mb:,} MB"
+    if free_mb >= _LITTLE_DISK_MB:
+        return Finding("disk", "ok", text)
+    remedy = "Free some space, or set log.max_mb. Once the log cannot be written, no face opens the door."
+    return Finding("disk", "failed" if free_mb < _LEAST_DISK_MB else "warning", text, remedy)
+
+
+def check_memory(state: State, used_mb: float, is_running: bool) -> Finding:
+    limit_mb, free_mb = state.config.memory.limit_mb, psutil.virtual_memory().available // 2**20
+    text = (
+        f"the daemon {'holds' if is_running else 'needs'} {used_mb:.0f} of its {limit_mb} MB; {free_mb:,} MB are free"
+    )
+    if used_mb > (0.95 if is_running else 1) * limit_mb:
+        return Finding("memory", "warning" if is_running else "failed", text, "Raise memory.limit_mb.")
+    if free_mb < (50 if is_running else used_mb):
+        return Finding("memory", "failed", text, "Stop other programs, such as the desktop.")
+    return Finding("memory", "ok", text)
+
+
+def rebuilding(faces: int) -> Finding:
+    text = f"{faces:,} faces still need new vectors, and their people are not recognised until then"
+    return Finding("vectors", "warning", text, "Let the daemon run. It does the most recently seen people first.")
+
+
+def check_sharing(state: State) -> list[Finding]:
+    keys, condition = stored_keys(state), state.database.setting(CONDITION) or "offline"
+    if keys is None:
+        return []
+    role = "shared from here" if keys.private else f"follows {keys.owner}"
+    doors = [(f"door {device}", "", each) for device, each in doors_following(state)]
+    advice = ADVICE | {"behind": "it lacks the latest changes, removals too; check that it is on, and on the network"}
+    return [
+        Finding(subject, "warning", text + each.replace("_", " "), f"{advice[each].capitalize()}.")
+        if each in advice
+        else Finding(subject, "ok", text + each.replace("_", " "))
+        for subject, text, each in (("roster", f"{role}: ", condition), *doors)
+    ]
+
+
+def check_running(state: State, vitals: Vitals) -> list[Finding]:
+    status, camera = vitals.status, f"{vitals.status['fps']} frames a second"
+    if vitals.light is None:
+        findings = [Finding("camera", "failed", "no frames are arriving", "Check its cable, its power or its network.")]
+    elif 0 < status["fps"] < _SLOWEST_FPS:
+        remedy = "Raise camera.fps, or lower camera.width and camera.height, or blinks will be missed."
+        findings = [Finding("camera", "warning", f"only {camera}", remedy), check_light(vitals.light)]
+    else:
+        findings = [Finding("camera", "ok", camera), check_light(vitals.light)]
+    if status["faces_to_rebuild"]:
+        findings.append(rebuilding(status["faces_to_rebuild"]))
+    if status["log"] != "ok":
+        findings.append(Finding("log", "failed", "cannot be written, so no face opens the door", "Free some space."))
+    if vitals.broker_complaint:
+        findings.append(Finding("delivery", "failed", vitals.broker_complaint, "Check the broker, and [mqtt]."))
+    elif vitals.has_broker:
+        findings.append(Finding("delivery", "ok", f"events waiting for the broker: {status['backlog']}"))
+    return [*findings, check_memory(state, status["memory_mb"], is_running=True), *check_sharing(state)]

@@ -1,0 +1,119 @@
+"""What the camera sees, and what the terminal makes of it. The frame loop only leaves a reference here; all the
+work is done by whoever looks, so nobody who is slow to look can hold it up."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+
+from edge.access.challenge import PROMPT_TEXTS, Prompt
+from edge.access.events import DECISIONS, FRESH_S, Event, EventType
+from edge.enrolment.sampling import FLAW_TEXTS, obstacle_to_enrolling
+from edge.events.reporter import Reporter
+from edge.pipeline.face_pipeline import Presence
+from edge.recognition.visit import Outcome
+from edge.site.clock import denial_now
+from edge.site.state import State
+from edge.vision.face import Image
+from edge.vision.quality import TO_RECOGNISE, Flaw
+
+_SHOWN_SIDE, _JPEG_QUALITY = 720, 70
+_SHORTEST_INTERVAL_S, _STALE_S = 0.1, 2.0
+_REASONS: dict[str, str] = {
+    **{str(flaw): text for flaw, text in FLAW_TEXTS.items()},
+    Flaw.TOO_SMALL: "the face is too small; come closer",
+    "no_match": "nobody enrolled is alike enough",
+    "ambiguous": "too like more than one person",
+    "uncalibrated": "these channels need `lassogate calibrate`",
+    "not_allowed": "has no group, and no access at all hours",
+    "not_live": "no sign of life yet; blink",
+    "clock_untrusted": "the terminal's clock is in doubt",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SeenFace:
+    box: tuple[float, ...]  # x, y, width and height, as shares of the picture
+    name: str | None
+    note: str
+    is_accepted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    jpeg: bytes
+    faces: list[SeenFace]
+
+
+class LiveView:
+    def __init__(self, state: State, reporter: Reporter) -> None:
+        self._state, self._reporter = state, reporter
+        self._latest: tuple[float, Image, Sequence[Presence], Sequence[Presence]] | None = None
+        self._lock, self._picture, self._made_at = threading.Lock(), Picture(b"", []), 0.0
+        self.prompt = Prompt.NONE
+
+    def show(self, image: Image, present: Sequence[Presence], near: Sequence[Presence]) -> None:
+        self._latest = time.monotonic(), image, present, near
+
+    @property
+    def image(self) -> Image | None:
+        latest = self._latest
+        return latest[1] if latest and time.monotonic() - latest[0] < _STALE_S else None
+
+    def picture(self) -> Picture | None:
+        """However many look, it is made at most ten times a second."""
+        with self._lock:
+            if self._latest is None or self.image is None:
+                return None
+            if time.monotonic() - self._made_at >= _SHORTEST_INTERVAL_S:
+                _, image, present, near = self._latest
+                scale = min(_SHOWN_SIDE / max(image.shape), 1)
+                small = cv2.cvtColor(cv2.resize(image, None, fx=scale, fy=scale), cv2.COLOR_RGB2BGR)
+                jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+                faces = [self._described(face, any(face is each for each in near), image) for face in present]
+                self._picture, self._made_at = Picture(jpeg, faces), time.monotonic()
+            return self._picture
+
+    def for_visitor(self) -> dict[str, str]:
+        """A kiosk tells nobody why they are refused, and at a door it names only those who may come in."""
+        wanted = DECISIONS if self._state.config.door else {EventType.IDENTIFIED, EventType.UNKNOWN}
+        event = next((event for event in self._recent(FRESH_S) if event.event_type in wanted), None)
+        mood, greeting = "none", ""
+        if event and event.event_type is EventType.DENIED:
+            mood, greeting = "refused", "Sorry, no entry"
+        elif event:
+            person = self._state.people.by_id(event.person_id or "")
+            mood, greeting = "welcome", f"Welcome, {person.name}" if person and not person.watch_lists else "Welcome"
+        return {"mood": mood, "greeting": greeting, "prompt": self.prompt, "text": PROMPT_TEXTS[self.prompt]}
+
+    def _recent(self, within_s: float) -> list[Event]:
+        """Newest first."""
+        now = time.monotonic()
+        return [each.event for each in reversed(self._reporter.recent.copy()) if now - each.happened_at <= within_s]
+
+    def _described(self, face: Presence, is_near: bool, image: Image) -> SeenFace:
+        height, width = image.shape[:2]
+        box = tuple(value / side for value, side in zip(face.box, (width, height, width, height), strict=True))
+        verdict = face.visit.verdict
+        person = self._state.people.by_id(face.visit.person_id or "")
+        if person is None:
+            reason = face.sighting.quality.flaw(TO_RECOGNISE) or (verdict.reason if verdict else None)
+            note = _in_words(reason) if reason else "looking"
+            if verdict and verdict.outcome is Outcome.UNKNOWN and (obstacle := obstacle_to_enrolling(face.sighting)):
+                note += f"; {obstacle}"
+            return SeenFace(box, None, note, False)
+        if not self._state.config.door:
+            return SeenFace(box, person.name, "on a watch list" if person.watch_lists else "", not person.watch_lists)
+        decisions = (event for event in self._recent(600) if event.event_type in DECISIONS)
+        decision = next((event for event in decisions if event.track == face.visit.number), None)
+        if decision and decision.event_type is EventType.GRANTED:
+            return SeenFace(box, person.name, "granted", True)
+        reason = denial_now(self._state, person) or (decision.reason if decision else None)
+        waiting = PROMPT_TEXTS[self.prompt].lower() if is_near else "too far from the door"
+        return SeenFace(box, person.name, _in_words(reason) if reason else waiting, False)
+
+
+def _in_words(reason: str) -> str:
+    return _REASONS.get(reason, reason.replace("_", " "))

@@ -1,0 +1,1 @@
+"""Deciding who comes in, and driving the outputs."""

@@ -1,0 +1,1 @@
+"""From photos, clips, the camera and spreadsheets to enrolled people."""

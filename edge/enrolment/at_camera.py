@@ -1,0 +1,96 @@
+"""Enrolling whoever stands before the running daemon's camera."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from edge.enrolment.enrolment import Enrolment, Terms
+from edge.enrolment.sampling import obstacle_to_enrolling
+from edge.errors import LassogateError
+from edge.gallery.engine import Engine
+from edge.pipeline.face_pipeline import Presence
+from edge.recognition.visit import Visit
+from edge.site.state import State
+from edge.vision.face import AlignedFace
+
+_PATIENCE_S = 20.0
+_FACES, _INTERVAL_S = 8, 0.3
+
+Done = Callable[[int, str | None], None]  # the faces that were added, or else why none was
+
+
+@dataclass(slots=True)
+class _Request:
+    name: str
+    terms: Terms
+    by: str
+    done: Done
+    until: float
+    obstacle: str = "nobody came near the camera"
+    hint: str | None = "come near the camera"
+    visit: Visit | None = None
+    faces: list[AlignedFace] = field(default_factory=list)
+    due: float = 0.0
+
+
+class CameraEnrolment:
+    def __init__(self, state: State, engine: Engine) -> None:
+        self._state, self._engine = state, engine
+        self._request: _Request | None = None
+        self._busy = threading.Lock()
+
+    @property
+    def guidance(self) -> tuple[float, str] | None:
+        """While faces are being taken: the share that it has, and what the person should do or mend."""
+        if (request := self._request) is None:
+            return None
+        share = len(request.faces) / _FACES
+        return share, request.hint or ("look at the camera" if share < 0.5 else "now move your head a little")
+
+    def request(self, name: str, terms: Terms, by: str, done: Done) -> None:
+        """From any thread."""
+        self._state.check_owned()
+        if not self._busy.acquire(blocking=False):
+            raise LassogateError("another enrolment is under way")
+        self._request = _Request(name, terms, by, done, time.monotonic() + _PATIENCE_S)
+
+    def offer(self, near: Sequence[Presence], now: float) -> bool:
+        """From the frame loop, with the faces that are within reach. True while it wants more."""
+        request = self._request
+        if request is None:
+            return False
+        if len(near) > 1:
+            request.obstacle, request.faces = "more than one person was near the camera", []
+            request.hint = "only one person at a time"
+        elif near and now >= request.due:
+            self._take(request, near[0], now)
+        if len(request.faces) < _FACES and time.monotonic() < request.until:
+            return True
+        self._request = None
+        threading.Thread(target=self._store, args=[request], name="enrolment", daemon=True).start()
+        return False
+
+    def _take(self, request: _Request, near: Presence, now: float) -> None:
+        if near.visit is not request.visit:
+            request.visit, request.faces, request.obstacle = near.visit, [], "nobody stayed long enough"
+        request.hint = obstacle_to_enrolling(near.sighting)
+        if request.hint:
+            request.obstacle = request.hint
+        else:
+            request.faces.append(near.sighting.face)
+            request.due = now + _INTERVAL_S
+
+    def _store(self, request: _Request) -> None:
+        try:
+            if len(request.faces) < _FACES:
+                raise LassogateError(request.obstacle)
+            enrolment = Enrolment(self._state, self._engine, request.by)
+            added = enrolment.enrol_faces(request.name, request.faces, request.terms)
+        except LassogateError as error:
+            request.done(0, str(error))
+        else:
+            request.done(added, None)
+        finally:
+            self._state.database.close()
+            self._busy.release()

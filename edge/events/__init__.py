@@ -1,0 +1,1 @@
+"""Recording events, and delivering them to the broker."""

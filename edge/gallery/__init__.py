@@ -1,0 +1,1 @@
+"""Loading the enrolled faces within the memory budget."""

@@ -1,0 +1,1 @@
+"""Signed commands, and the roster that many doors share."""

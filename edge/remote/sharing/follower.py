@@ -1,0 +1,192 @@
+"""Makes the store equal to the roster that the latest head describes, fetching only what differs."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import islice
+
+from edge.devices.mqtt_session import Session
+from edge.errors import LassogateError
+from edge.gallery.memory import Budget
+from edge.remote.sharing.keys import VERSION, SharingKeys, version_held
+from edge.remote.sharing.messages import (
+    SHELVES,
+    Condition,
+    Envelope,
+    Head,
+    Record,
+    Report,
+    Shelf,
+    hash_of,
+    roster_topic,
+)
+from edge.remote.sharing.records import take_faces, take_rules, take_terms
+from edge.site.admin import Admin
+from edge.site.state import State
+from edge.store.database import StoreError
+from edge.store.shared import ERASED
+from edge.store.traces import Pieces
+
+_BATCH = 16
+_POLL_S, _RETRY_S, _STALLED_S = 0.25, 0.5, 5.0
+_SEEN_INTERVAL_S, _MOST_SEEN = 3600.0, 20_000
+_EMPTY = hash_of([])
+
+
+class Follower:
+    def __init__(self, state: State, keys: SharingKeys, session: Session, budget: Budget) -> None:
+        self._state, self._session, self._budget = state, session, budget
+        self._owner, self._envelope, self._admin = keys.owner, Envelope(keys), Admin(state, f"owner {keys.owner}")
+        self._producers = {channel.producer for channel in budget.profile.channels}
+        self._head: Head | None = None
+        self._listed: dict[str, bytes] = {}  # the hash of each shelf that has been compared with the store
+        self._wanted: dict[str, bytes] = {}  # the stamp of each person who is yet to be fetched
+        self._left_out: set[str] = set()  # for want of memory
+        self._erasures: dict[str, Pieces] = {}
+        self._has_removed = False
+        self._misses, self._progress_at, self._retry_at, self._seen_at = 0, time.monotonic(), 0.0, -math.inf
+        self._is_key_wrong, self._reported = False, Report(0, "offline")
+
+    def serve(self, goes_on: Callable[[], bool], tell: Callable[[Condition], None]) -> None:
+        self._session.listen(roster_topic(self._owner, "head"))
+        while goes_on():
+            is_busy = self._is_behind and time.monotonic() >= self._retry_at
+            for topic, message in self._session.heard(0 if is_busy else _POLL_S).items():
+                self._take_head(topic, message)
+            if self._is_behind and time.monotonic() >= self._retry_at:
+                self._catch_up()
+            tell(condition := self._condition())
+            if condition == "stalled":
+                self._shut_out_the_doubtful()
+            self._report(condition)
+            if self._has_removed and condition != "catching_up":  # it can take long, and the next removal must not wait
+                threading.Thread(target=self._overwrite, args=[self._erasures], name="erasure", daemon=True).start()
+                self._erasures, self._has_removed = {}, False
+
+    def _overwrite(self, erasures: dict[str, Pieces]) -> None:
+        with closing(self._state.database), suppress(StoreError):  # housekeeping takes up what is left
+            for person_id in erasures:
+                self._state.traces.clear_logs(person_id)
+            self._state.traces.finish(erasures)
+
+    @property
+    def _unlisted(self) -> list[str]:
+        shelves = self._head.shelves if self._head else None
+        return [] if shelves is None else [at for at in SHELVES if self._listed.get(at) != shelves.get(at, _EMPTY)]
+
+    @property
+    def _is_behind(self) -> bool:
+        return bool(self._wanted or self._unlisted)
+
+    def _condition(self) -> Condition:
+        if self._is_key_wrong:
+            return "wrong_key"
+        if self._is_behind or self._head is None:
+            return "stalled" if time.monotonic() - self._progress_at > _STALLED_S else "catching_up"
+        return "full" if self._left_out else "in_step"
+
+    def _take_head(self, topic: str, message: bytes) -> None:
+        head = self._envelope.verified(topic, message, Head)
+        self._is_key_wrong = bool(message) and head is None
+        if head and head.version >= version_held(self._state):
+            if self._head is None or head.version > self._head.version:
+                self._misses, self._progress_at, self._retry_at = 0, time.monotonic(), 0.0
+            with self._state.database.transaction():
+                self._state.database.set(VERSION, head.version)
+                take_rules(self._state, head.rules, self._admin)
+            self._head = head
+
+    def _catch_up(self) -> None:
+        """Shelves come before people, so that removals wait for nobody."""
+        self._fetch_shelves()
+        batch = dict(islice(self._wanted.items(), _BATCH))
+        self._fetch_people(batch)
+        for person_id in batch.keys() & self._wanted.keys():
+            self._wanted[person_id] = self._wanted.pop(person_id)  # to the back
+            self._misses += 1
+        if self._misses >= len(self._wanted):
+            self._misses, self._retry_at = 0, time.monotonic() + _RETRY_S
+
+    def _fetch_shelves(self) -> None:
+        assert self._head
+        topics, unlisted = {}, set(self._unlisted)
+        if unlisted:  # what an earlier head said of these no longer counts
+            self._listed = {prefix: digest for prefix, digest in self._listed.items() if prefix not in unlisted}
+            self._wanted = {whose: stamp for whose, stamp in self._wanted.items() if whose[:2] not in unlisted}
+            self._left_out = {whose for whose in self._left_out if whose[:2] not in unlisted}
+        for prefix in unlisted:
+            wanted, held = self._head.shelves.get(prefix, _EMPTY), list(self._state.shared.stamps(prefix))
+            if wanted in (_EMPTY, hash_of(held)):
+                self._take_shelf(prefix, [] if wanted == _EMPTY else held)
+            else:
+                topics[roster_topic(self._owner, f"shelves/{prefix}")] = prefix
+        for topic, message in self._session.retained(topics).items():
+            shelf = self._envelope.verified(topic, message, Shelf)
+            if shelf and hash_of(shelf) == self._head.shelves[topics[topic]]:
+                self._take_shelf(topics[topic], shelf)
+
+    def _take_shelf(self, prefix: str, shelf: Shelf) -> None:
+        state, listed, held = self._state, dict(shelf), dict(self._state.shared.stamps(prefix))
+        differing = {person_id: stamp for person_id, stamp in shelf if held.get(person_id) != stamp}
+        for person_id in held.keys() - listed.keys():
+            with state.database.transaction():
+                state.shared.forget_erasure(person_id)
+                if person := state.people.by_id(person_id):
+                    state.people.remove(person_id)
+                    self._admin.record("removed", person)
+            self._has_removed = True
+        for person_id in [person_id for person_id, stamp in differing.items() if stamp == ERASED]:
+            self._erasures[person_id], self._has_removed = self._admin.begin_erasure(person_id), True
+        self._wanted |= {person_id: stamp for person_id, stamp in differing.items() if stamp != ERASED}
+        self._listed[prefix], self._progress_at = hash_of(shelf), time.monotonic()
+
+    def _fetch_people(self, stamps: dict[str, bytes]) -> None:
+        messages = self._session.retained([roster_topic(self._owner, f"people/{person_id}") for person_id in stamps])
+        opened = (self._envelope.verified(topic, message, Record) for topic, message in messages.items())
+        records = [record for record in opened if record and record.stamp == stamps.get(record.person.id)]
+        if not records:
+            return
+        state = self._state
+        with state.database.transaction():
+            faces, people = state.faces.count(), state.people.count_with_faces()
+            for record in records:
+                take_terms(state, record, self._admin)
+                held = len(state.faces.of(record.person.id))
+                counts = faces + len(record.faces) - held, people + (not held)
+                try:
+                    self._budget.check(*counts)
+                except LassogateError:
+                    self._left_out.add(record.person.id)
+                else:
+                    take_faces(state, record, self._producers)
+                    state.shared.set_stamp(record.person.id, record.stamp)
+                    faces, people = counts
+        for record in records:
+            del self._wanted[record.person.id]
+        self._misses, self._progress_at = 0, time.monotonic()
+
+    def _shut_out_the_doubtful(self) -> None:
+        """What is being withheld may be their removal. Their records, once they come, undo this."""
+        state = self._state
+        shelved = (person_id for prefix in self._unlisted for person_id, _ in state.shared.stamps(prefix))
+        for person in filter(None, map(state.people.by_id, [*self._wanted, *shelved])):
+            if not person.suspended:
+                with state.database.transaction():
+                    state.people.set_terms(replace(person, suspended=True))
+                    self._admin.record("changed", person, "suspended until the owner's latest record arrives")
+
+    def _report(self, condition: Condition) -> None:
+        if (report := Report(self._head.version if self._head else 0, condition)) != self._reported:
+            self._reported = report
+            self._tell_owner("report", report)
+        if time.monotonic() - self._seen_at > _SEEN_INTERVAL_S:  # or those who use only this door would expire
+            self._seen_at = time.monotonic()
+            self._tell_owner("seen", self._state.people.latest_seen(_MOST_SEEN))
+
+    def _tell_owner(self, name: str, content: object) -> None:
+        topic = roster_topic(self._state.config.device, name)
+        # A door that may only read must follow all the same.
+        self._session.offer(topic, self._envelope.encrypted(topic, content))

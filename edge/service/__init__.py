@@ -1,1 +1,0 @@
-"""Configuration, enrolment, evaluation and the daemon: wires the other packages together."""

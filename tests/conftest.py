@@ -59,7 +59,7 @@ def engine():
 
 
 @dataclass
-class Outcome:
+class CommandResult:
     status: int
     out: str
     err: str
@@ -85,7 +85,7 @@ def lassogate(monkeypatch, capfd):
         monkeypatch.setattr(sys, "argv", ["lassogate", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
-        return Outcome(ended.value.code, *capfd.readouterr())
+        return CommandResult(ended.value.code, *capfd.readouterr())
 
     return run
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.site.admin import Admin
 
 NAMES = ["J.R. Doe", "Zoë", "李明", "a/b", "+", "#", "unknown", "=1+1", "'=1+1", "a;@b", '<b>"x", y</b>', "007"]
@@ -14,11 +14,11 @@ NAMES = ["J.R. Doe", "Zoë", "李明", "a/b", "+", "#", "unknown", "=1+1", "'=1+
 
 def add_made_up(state, engine, name, faces=2, face_bytes=100):
     """Their faces are noise, and cannot be unpacked."""
-    person, roster, rng = Admin(state).add_person(name), Roster(state, engine.profile), np.random.default_rng()
+    person, loader, rng = Admin(state).add_person(name), GalleryLoader(state, engine.profile), np.random.default_rng()
     with state.people.changing():
         for _ in range(faces):
             vectors = {each: rng.normal(size=each.dim).astype(np.float32) for each in engine.profile.channels}
-            roster.vectors.store(state.faces.add(person.id, os.urandom(face_bytes)), vectors)
+            loader.vectors.store(state.faces.add(person.id, os.urandom(face_bytes)), vectors)
     return state.people.require(name)
 
 

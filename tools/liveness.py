@@ -27,8 +27,8 @@ from edge.enrolment.enrolment import Enrolment, Terms
 from edge.gallery.engine import Engine
 from edge.site.state import State
 from edge.vision.face import Image
+from edge.vision.measured_face import off_centre
 from edge.vision.photos import read_photo
-from edge.vision.sighting import off_centre
 from tools.prints import print_clip
 from tools.rig import DOOR, configured, new_state, play
 

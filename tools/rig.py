@@ -10,10 +10,10 @@ from edge.daemon.frame_loop import FrameLoop
 from edge.daemon.terminal import Terminal
 from edge.devices.camera import Frame
 from edge.devices.mqtt import Broker
-from edge.devices.systemd import Supervisor
+from edge.devices.systemd import SystemdNotifier
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
-from edge.gallery.updater import RosterWatch
+from edge.gallery.loader import GalleryLoader
+from edge.gallery.updater import GalleryUpdater
 from edge.site.state import State, create_state
 from edge.vision.face import Image
 
@@ -37,9 +37,9 @@ def assembled(state: State, engine: Engine, broker: Broker | None = None) -> Ite
     stop = threading.Event()
     with (
         closing(Terminal(state, replay=True, drive_outputs=bool(broker), stop=stop)) as terminal,
-        closing(RosterWatch(Roster(state, engine.profile), state.people)) as roster,
+        closing(GalleryUpdater(GalleryLoader(state, engine.profile), state.people)) as roster,
     ):
-        loop = FrameLoop(state, engine, roster, terminal, Supervisor(), stop)
+        loop = FrameLoop(state, engine, roster, terminal, SystemdNotifier(), stop)
         terminal.start(broker, loop.enrolment)
         yield terminal, loop
         loop.finish()

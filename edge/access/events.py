@@ -41,7 +41,7 @@ class EventType(StrEnum):
     MEMORY_LIMIT = "memory_limit"
 
 
-SIGHTINGS = frozenset({EventType.IDENTIFIED, EventType.UNKNOWN, EventType.UNASSESSED})
+VERDICTS = frozenset({EventType.IDENTIFIED, EventType.UNKNOWN, EventType.UNASSESSED})
 DECISIONS = frozenset({EventType.GRANTED, EventType.DENIED})
 ALARMS = frozenset(
     {

@@ -62,10 +62,10 @@ def admin_of(state: "State") -> "Admin":
 def load_engine(state: "State") -> "Engine":
     """With the stored faces brought up to date, which after an upgrade or a change of profile takes a while."""
     from edge.gallery.engine import Engine
-    from edge.gallery.loader import Roster
+    from edge.gallery.loader import GalleryLoader
 
     engine = Engine.of(state)
-    vectors = Roster(state, engine.profile).vectors
+    vectors = GalleryLoader(state, engine.profile).vectors
     if missing := vectors.missing():
         for face_ids in progress("person", missing):
             vectors.rebuild(face_ids)

@@ -15,10 +15,10 @@ from edge.devices.card_reader import CardReader
 from edge.devices.gpio import Relay, Switch
 from edge.devices.live_feed import LiveFeed
 from edge.devices.mqtt import Broker, topic_of
-from edge.devices.mqtt_session import BrokerError, OldBrokerError, RefusedError, Session
+from edge.devices.mqtt_stepped import BrokerError, OldBrokerError, RefusedError, SteppedConnection
 from edge.errors import LassogateError
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.pipeline.sources import open_source
 from edge.remote.sharing.keys import stored_keys
 from edge.remote.sharing.messages import roster_topic
@@ -116,7 +116,7 @@ def _reader(state: State) -> Iterator[Finding]:
 
 
 def _models(state: State, is_running: bool) -> Iterator[Finding]:
-    roster = Roster(state, Engine.of(state).profile)
+    roster = GalleryLoader(state, Engine.of(state).profile)
     if not roster.is_calibrated:
         yield Finding("models", "failed", "these channels name nobody yet", "Run `lassogate calibrate`.")
     else:
@@ -147,7 +147,7 @@ def _broker(state: State) -> Iterator[Finding]:
         return
     broker = broker_from(config.mqtt, config.mqtt.url)
     try:
-        session = _session(broker, state)
+        connection = _connection(broker, state)
     except RefusedError as error:
         yield Finding("broker", "failed", str(error), "Check mqtt.username and mqtt.password_file.")
         return
@@ -155,9 +155,9 @@ def _broker(state: State) -> Iterator[Finding]:
         remedy = "Events fall back to MQTT 3.1.1, which hides refusals. Sharing a roster needs 5, as Mosquitto has."
         yield Finding("broker", "failed" if sharing else "warning", str(error), remedy)
         return
-    with closing(session):
+    with closing(connection):
         yield Finding("broker", "ok", f"{broker.host}:{broker.port} accepts this terminal")
-        yield from _permissions(state, session)
+        yield from _permissions(state, connection)
     if _may_anybody_write(state, broker):
         remedy = "Set `allow_anonymous false` there, and give this terminal a user, as in docs/remote.md."
         yield Finding(
@@ -165,12 +165,12 @@ def _broker(state: State) -> Iterator[Finding]:
         )
 
 
-def _permissions(state: State, session: Session) -> Iterator[Finding]:
+def _permissions(state: State, connection: SteppedConnection) -> Iterator[Finding]:
     sharing = stored_keys(state)
     try:
-        _probe(state, session)
+        _probe(state, connection)
         head = sharing and roster_topic(sharing.owner, "head")
-        if head and state.following and not session.retained([head]):
+        if head and state.following and not connection.retained([head]):
             yield Finding(
                 "permissions", "failed", f"nothing can be read on {head}", f"Start the owner's daemon. {_ACL}"
             )
@@ -184,18 +184,18 @@ def _may_anybody_write(state: State, broker: Broker) -> bool:
     if state.config.mqtt.cert_file:  # the certificate would identify us all the same
         return False
     try:
-        with closing(_session(replace(broker, username=None, password=None), state)) as session:
-            _probe(state, session)
+        with closing(_connection(replace(broker, username=None, password=None), state)) as connection:
+            _probe(state, connection)
     except BrokerError:
         return False
     return True
 
 
-def _session(broker: Broker, state: State) -> Session:
-    return Session(broker, f"lassogate-{state.config.device}.doctor")
+def _connection(broker: Broker, state: State) -> SteppedConnection:
+    return SteppedConnection(broker, f"lassogate-{state.config.device}.doctor")
 
 
-def _probe(state: State, session: Session) -> None:
+def _probe(state: State, connection: SteppedConnection) -> None:
     """On a topic of its own, since subscribers take anything on the others for real."""
-    session.publish(topic_of(state.config.device, "doctor"), b"{}", retain=False)
-    session.settle()
+    connection.publish(topic_of(state.config.device, "doctor"), b"{}", retain=False)
+    connection.settle()

@@ -16,15 +16,15 @@ from edge.config.door import DEFAULT_REACH_M
 from edge.daemon.terminal import Terminal
 from edge.devices.camera import Frame
 from edge.devices.live_feed import LiveFeed
-from edge.devices.systemd import Supervisor
+from edge.devices.systemd import SystemdNotifier
 from edge.door.doorkeeper import Doorkeeper
 from edge.enrolment.at_camera import CameraEnrolment
 from edge.errors import LassogateError
 from edge.gallery.engine import Engine
 from edge.gallery.memory import resident_mb
-from edge.gallery.updater import RosterWatch
-from edge.pipeline.face_pipeline import Lookout, Presence
-from edge.pipeline.nearest_face import Subject
+from edge.gallery.updater import GalleryUpdater
+from edge.pipeline.face_pipeline import FacePipeline, TrackedFace
+from edge.pipeline.nearest_face import NearestFace
 from edge.recognition.visit import Verdict
 from edge.site.state import State
 from edge.vision.blindness import is_featureless
@@ -44,19 +44,19 @@ class FrameLoop:
         self,
         state: State,
         engine: Engine,
-        roster: RosterWatch,
+        roster: GalleryUpdater,
         terminal: Terminal,
-        supervisor: Supervisor,
+        supervisor: SystemdNotifier,
         stop: threading.Event,
     ) -> None:
         config = self._config = state.config
         self._roster, self._terminal, self._supervisor, self._stop = roster, terminal, supervisor, stop
         self._reporter, self._health, self._outbox = terminal.reporter, terminal.health, terminal.outbox
-        self._lookout = Lookout(engine.landmarker, roster.recogniser)
-        self._reach = Subject(config.door.reach_m if config.door else DEFAULT_REACH_M)
+        self._pipeline = FacePipeline(engine.landmarker, roster.recogniser)
+        self._reach = NearestFace(config.door.reach_m if config.door else DEFAULT_REACH_M)
         self._keeper: Doorkeeper | None = None
         if config.door and terminal.entrance and terminal.claims:
-            self._keeper = Doorkeeper(config.door, config.liveness, self._lookout, terminal.entrance, terminal.claims)
+            self._keeper = Doorkeeper(config.door, config.liveness, self._pipeline, terminal.entrance, terminal.claims)
         self._view, self._now, self._check_due = terminal.view, 0.0, -math.inf
         self._featureless_since = math.inf
         self.enrolment = CameraEnrolment(state, engine)
@@ -86,20 +86,20 @@ class FrameLoop:
                 last_frame_at = frame.time_s
                 continue
             now = time.monotonic()
-            self._act_on(self._lookout.see_nothing(now), now, now)
+            self._act_on(self._pipeline.see_nothing(now), now, now)
             if feed.fault or now - last_frame_at > camera.stall_s:
                 self._set_camera("lost")
 
     def finish(self) -> None:
-        self._reporter.verdicts(self._lookout.visits.end_all())
+        self._reporter.verdicts(self._pipeline.visits.end_all())
         if self._keeper:
             self._keeper.finish(self._now)
         self._show(Prompt.NONE)
 
     def _process(self, frame: Frame, taken_at: float) -> None:
-        self._lookout.use(self._roster.recogniser)
-        near = self._act_on(self._lookout.see(frame), frame.time_s, taken_at)
-        self._view.show(frame.image, self._lookout.present, near)
+        self._pipeline.use(self._roster.recogniser)
+        near = self._act_on(self._pipeline.see(frame), frame.time_s, taken_at)
+        self._view.show(frame.image, self._pipeline.present, near)
         self._health.frame_done(taken_at)
         self._note_roster()
         self._supervisor.feed_watchdog()
@@ -108,9 +108,9 @@ class FrameLoop:
             self._check_view(frame)
             self._keep_to_memory_limit()
 
-    def _act_on(self, verdicts: list[Verdict], now: float, taken_at: float) -> list[Presence]:
+    def _act_on(self, verdicts: list[Verdict], now: float, taken_at: float) -> list[TrackedFace]:
         """Returns the faces that are within reach."""
-        self._now, present = now, self._lookout.present
+        self._now, present = now, self._pipeline.present
         self._reporter.verdicts(verdicts)
         prompt = self._keeper.step(present, now, taken_at) if self._keeper else Prompt.NONE
         near = self._reach.within_reach(present)
@@ -118,7 +118,7 @@ class FrameLoop:
         if self._config.home_assistant.snapshots:
             for face in present:
                 if any(verdict.track == face.visit.number for verdict in verdicts):
-                    jpeg = cv2.imencode(".jpg", face.sighting.face.image[..., ::-1])[1].tobytes()
+                    jpeg = cv2.imencode(".jpg", face.measured.face.image[..., ::-1])[1].tobytes()
                     self._outbox.post(self._outbox.topic("snapshot"), jpeg)
         return near
 
@@ -134,7 +134,7 @@ class FrameLoop:
 
     def _check_view(self, frame: Frame) -> None:
         if door := self._config.door:
-            is_blind = not self._lookout.present and is_featureless(frame.image)
+            is_blind = not self._pipeline.present and is_featureless(frame.image)
             self._featureless_since = min(self._featureless_since, frame.time_s) if is_blind else math.inf
             self._set_camera("covered" if frame.time_s - self._featureless_since >= door.covered_s else "ok")
 

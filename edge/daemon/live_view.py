@@ -12,7 +12,7 @@ from edge.access.challenge import PROMPT_TEXTS, Prompt
 from edge.access.events import DECISIONS, FRESH_S, Event, EventType
 from edge.enrolment.sampling import FLAW_TEXTS, obstacle_to_enrolling
 from edge.events.reporter import Reporter
-from edge.pipeline.face_pipeline import Presence
+from edge.pipeline.face_pipeline import TrackedFace
 from edge.recognition.visit import Outcome
 from edge.site.clock import denial_now
 from edge.site.state import State
@@ -50,11 +50,11 @@ class Picture:
 class LiveView:
     def __init__(self, state: State, reporter: Reporter) -> None:
         self._state, self._reporter = state, reporter
-        self._latest: tuple[float, Image, Sequence[Presence], Sequence[Presence]] | None = None
+        self._latest: tuple[float, Image, Sequence[TrackedFace], Sequence[TrackedFace]] | None = None
         self._lock, self._picture, self._made_at = threading.Lock(), Picture(b"", []), 0.0
         self.prompt = Prompt.NONE
 
-    def show(self, image: Image, present: Sequence[Presence], near: Sequence[Presence]) -> None:
+    def show(self, image: Image, present: Sequence[TrackedFace], near: Sequence[TrackedFace]) -> None:
         self._latest = time.monotonic(), image, present, near
 
     @property
@@ -93,15 +93,15 @@ class LiveView:
         now = time.monotonic()
         return [each.event for each in reversed(self._reporter.recent.copy()) if now - each.happened_at <= within_s]
 
-    def _described(self, face: Presence, is_near: bool, image: Image) -> SeenFace:
+    def _described(self, face: TrackedFace, is_near: bool, image: Image) -> SeenFace:
         height, width = image.shape[:2]
         box = tuple(value / side for value, side in zip(face.box, (width, height, width, height), strict=True))
         verdict = face.visit.verdict
         person = self._state.people.by_id(face.visit.person_id or "")
         if person is None:
-            reason = face.sighting.quality.flaw(TO_RECOGNISE) or (verdict.reason if verdict else None)
+            reason = face.measured.quality.flaw(TO_RECOGNISE) or (verdict.reason if verdict else None)
             note = _in_words(reason) if reason else "looking"
-            if verdict and verdict.outcome is Outcome.UNKNOWN and (obstacle := obstacle_to_enrolling(face.sighting)):
+            if verdict and verdict.outcome is Outcome.UNKNOWN and (obstacle := obstacle_to_enrolling(face.measured)):
                 note += f"; {obstacle}"
             return SeenFace(box, None, note, False)
         if not self._state.config.door:

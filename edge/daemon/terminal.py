@@ -15,15 +15,15 @@ from edge.daemon.live_view import LiveView
 from edge.daemon.vitals import Vitals, answer_if_asked
 from edge.devices.home_assistant import discovery_message, discovery_topic
 from edge.devices.mqtt import Broker
-from edge.door.cards import Claims
-from edge.door.grants import Entrance
+from edge.door.cards import WaitingCards
+from edge.door.grants import Grants
 from edge.door.reader_watch import watch_reader
 from edge.enrolment.at_camera import CameraEnrolment
 from edge.events.delivery import Delivery
 from edge.events.reporter import Reporter
-from edge.events.transient import Outbox
-from edge.events.worker import Errands, Worker
-from edge.remote.command_handler import Abilities, CommandDesk
+from edge.events.transient import TransientMessages
+from edge.events.worker import JobQueue, Worker
+from edge.remote.command_handler import Abilities, CommandHandler
 from edge.remote.sharing.keys import CONDITION
 from edge.site.clock import clock_condition
 from edge.site.state import State
@@ -39,17 +39,17 @@ class Terminal:
     def __init__(self, state: State, replay: bool, drive_outputs: bool, stop: threading.Event) -> None:
         """Takes the door's pins at once, so that the relay is at rest while the models load."""
         self._state, self._stop, self._keys = state, stop, Keys.load(state.config)
-        self._errands, self._workers = Errands(), ExitStack()
-        self._desk: CommandDesk | None = None
-        self.reporter, self.outbox = Reporter(state, replay), Outbox(state.config.device)
+        self._errands, self._workers = JobQueue(), ExitStack()
+        self._desk: CommandHandler | None = None
+        self.reporter, self.outbox = Reporter(state, replay), TransientMessages(state.config.device)
         self.health, self.view = Health(state.config.memory.limit_mb), LiveView(state, self.reporter)
-        self.entrance: Entrance | None = None
-        self.claims: Claims | None = None
+        self.entrance: Grants | None = None
+        self.claims: WaitingCards | None = None
         if door := state.config.door:
-            self.entrance = Entrance(
+            self.entrance = Grants(
                 state, door, self.reporter, self.outbox, self._errands, self._keys.unlock, drive_outputs
             )
-            self.claims = Claims(state.cards, self.entrance, door.card_window_s)
+            self.claims = WaitingCards(state.cards, self.entrance, door.card_window_s)
             self._errands.every(_LOCK_DOWN_POLL_S, self.entrance.follow_lock_down)
         self._door_worker = Worker("door", self.entrance.control.run, stop) if self.entrance else None
 
@@ -58,7 +58,9 @@ class Terminal:
         claims = self.claims if config.door and config.door.needs_card else None
         if self._keys.commands:
             abilities = Abilities(self.entrance, claims, enrolment, self.status)
-            desk = CommandDesk(self._state, self._keys.commands, abilities, self.reporter, self.outbox, self._errands)
+            desk = CommandHandler(
+                self._state, self._keys.commands, abilities, self.reporter, self.outbox, self._errands
+            )
             self._desk, self.outbox.listeners[self.outbox.topic("command")] = desk, desk.receive
         if config.home_assistant.discovery:
             self._offer_to_home_assistant()

@@ -13,13 +13,13 @@ from edge.daemon.live_view import LiveView
 from edge.daemon.terminal import Terminal
 from edge.daemon.vitals import Vitals
 from edge.devices.live_feed import LiveFeed
-from edge.devices.systemd import Supervisor
+from edge.devices.systemd import SystemdNotifier
 from edge.enrolment.at_camera import CameraEnrolment
 from edge.events.worker import Worker
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.gallery.memory import load_kernel_lightly
-from edge.gallery.updater import RosterWatch
+from edge.gallery.updater import GalleryUpdater
 from edge.pipeline.sources import is_live, open_source
 from edge.remote.sharing.link import Link
 from edge.site.state import State, claimed
@@ -48,7 +48,7 @@ Companion = Callable[[Running, threading.Event], None]  # runs until the event i
 
 
 def run_daemon(state: State, overrides: Overrides, stop: threading.Event, console: Companion | None = None) -> None:
-    config, supervisor = state.config, Supervisor()
+    config, supervisor = state.config, SystemdNotifier()
     url, source_name = overrides.broker or config.mqtt.url, overrides.source or config.camera.source
     broker, live = broker_from(config.mqtt, url) if url else None, is_live(source_name)
     with ExitStack() as cleanup:
@@ -57,7 +57,7 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event, consol
         terminal = Terminal(state, not live, live or overrides.drive_outputs, stop)
         cleanup.callback(terminal.close)
         engine = Engine.of(state)
-        roster = Roster(state, engine.profile)
+        roster = GalleryLoader(state, engine.profile)
         roster.check_fit()
         source = open_source(source_name, config.camera, overrides.fps)
         if isinstance(source, LiveFeed):
@@ -67,7 +67,7 @@ def run_daemon(state: State, overrides: Overrides, stop: threading.Event, consol
                 supervisor.still_starting()
                 roster.vectors.rebuild(face_ids)
         load_kernel_lightly()
-        watch = RosterWatch(roster, state.people)
+        watch = GalleryUpdater(roster, state.people)
         cleanup.callback(watch.close)
         if not watch.recogniser.is_calibrated:
             log.warning("these channels name nobody until `lassogate calibrate` has run")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from edge import __version__
-from edge.access.events import ALARMS, DECISIONS, SIGHTINGS, EventType
+from edge.access.events import ALARMS, DECISIONS, VERDICTS, EventType
 from edge.devices.mqtt import topic_of
 
 Component = dict[str, Any]
@@ -37,7 +37,7 @@ def discovery_topic(prefix: str, device: str) -> str:
 def discovery_message(device: str, door_keys: Collection[str], snapshots: bool) -> str:
     """`door_keys` are those of `door/state` that this terminal has a source for: none, without a door."""
     components = {
-        "sighting": _events("Sighting", "event", SIGHTINGS),
+        "sighting": _events("Sighting", "event", VERDICTS),
         "alarm": _events("Alarm", "alarm", ALARMS),
         **{key: _health_sensor(key, *details) for key, details in _HEALTH_SENSORS.items()},
         **{key: _health_problem(key, name) for key, name in _HEALTH_PROBLEMS.items()},

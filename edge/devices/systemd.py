@@ -7,7 +7,7 @@ import socket
 import time
 
 
-class Supervisor:
+class SystemdNotifier:
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address

@@ -9,11 +9,11 @@ from edge.access.allowance import Allowance
 from edge.access.challenge import Prompt
 from edge.access.rules import Denial
 from edge.config.door import DoorConfig, LivenessConfig
-from edge.door.cards import Claims
-from edge.door.grants import Entrance
-from edge.door.liveness_check import Proof, margins_of
-from edge.pipeline.face_pipeline import Lookout, Presence
-from edge.pipeline.nearest_face import Subject
+from edge.door.cards import WaitingCards
+from edge.door.grants import Grants
+from edge.door.liveness_check import LivenessCheck, margins_of
+from edge.pipeline.face_pipeline import FacePipeline, TrackedFace
+from edge.pipeline.nearest_face import NearestFace
 from edge.recognition.visit import CLEARLY_A_STRANGER, Outcome, Verdict, Visit
 from edge.vision.tracking import REMEMBERED_S
 
@@ -22,7 +22,7 @@ _CHALLENGES, _CHALLENGES_WINDOW_S = 3, 300.0  # that fail, for each person
 
 
 @dataclass(slots=True)
-class _Stay:
+class _Attempt:
     """A recognised person's time at the door, which can span several visits."""
 
     person_id: str
@@ -38,20 +38,20 @@ class _Stay:
 
 class Doorkeeper:
     def __init__(
-        self, door: DoorConfig, liveness: LivenessConfig, lookout: Lookout, entrance: Entrance, claims: Claims
+        self, door: DoorConfig, liveness: LivenessConfig, pipeline: FacePipeline, entrance: Grants, claims: WaitingCards
     ) -> None:
         self._needs_card, self._timeout_s = door.needs_card, liveness.timeout_s
-        self._lookout, self._entrance, self._claims = lookout, entrance, claims
-        self._subject, self._proof = Subject(door.reach_m), Proof(liveness)
+        self._pipeline, self._entrance, self._claims = pipeline, entrance, claims
+        self._subject, self._proof = NearestFace(door.reach_m), LivenessCheck(liveness)
         self._came_to_door: dict[Visit, Verdict | None] = {}  # with the verdict that was last acted on
         self._verified: dict[Visit, Verdict] = {}  # against a card's holder
-        self._stays: dict[str, _Stay] = {}
-        self._challenged: _Stay | None = None
+        self._stays: dict[str, _Attempt] = {}
+        self._challenged: _Attempt | None = None
         self._challenges: defaultdict[str, Allowance] = defaultdict(
             lambda: Allowance(_CHALLENGES, _CHALLENGES_WINDOW_S)
         )
 
-    def step(self, faces: Sequence[Presence], now: float, taken_at: float) -> Prompt:
+    def step(self, faces: Sequence[TrackedFace], now: float, taken_at: float) -> Prompt:
         """`now` is on the frames' clock, and `taken_at` is monotonic. Call with no faces while there are no frames."""
         self._claims.update()
         subject = self._subject.choose(faces, now)
@@ -81,9 +81,9 @@ class Doorkeeper:
         for claim in list(self._claims.open.values()):
             self._claims.refuse(claim, claim.denial)
 
-    def _verify(self, subject: Presence, now: float) -> None:
+    def _verify(self, subject: TrackedFace, now: float) -> None:
         for claim in () if self._person_on(subject.visit) else self._claims.open.values():
-            if verdict := claim.verify(subject, self._lookout.recogniser, now):
+            if verdict := claim.verify(subject, self._pipeline.recogniser, now):
                 self._verified[subject.visit] = verdict
 
     def _naming(self, visit: Visit) -> Verdict | None:
@@ -92,12 +92,12 @@ class Doorkeeper:
     def _person_on(self, visit: Visit) -> str | None:
         return verdict.person_id if (verdict := self._naming(visit)) else None
 
-    def _follow_visits(self, faces: Sequence[Presence], subject: Presence | None, now: float) -> None:
+    def _follow_visits(self, faces: Sequence[TrackedFace], subject: TrackedFace | None, now: float) -> None:
         for visit, handled in list(self._came_to_door.items()):
             if visit.verdict and visit.verdict is not handled:
                 self._came_to_door[visit] = visit.verdict
                 self._take_verdict(visit.verdict, now)
-            if not self._lookout.visits.is_open(visit):
+            if not self._pipeline.visits.is_open(visit):
                 del self._came_to_door[visit]
                 self._verified.pop(visit, None)
         if subject and (naming := self._naming(subject.visit)):  # just verified, or back from the background
@@ -115,12 +115,12 @@ class Doorkeeper:
 
     def _take_verdict(self, verdict: Verdict, now: float) -> None:
         if verdict.person_id:
-            self._stays.setdefault(verdict.person_id, _Stay(verdict.person_id, verdict, now, now))
+            self._stays.setdefault(verdict.person_id, _Attempt(verdict.person_id, verdict, now, now))
         elif not self._needs_card:  # else a stranger has asked for nothing until there is a card
             reason = Denial.NOT_RECOGNISED if verdict.outcome is Outcome.UNKNOWN else Denial.UNASSESSED
             self._entrance.deny(reason, track=verdict.track, score=verdict.score)
 
-    def _attend(self, stay: _Stay, subject: Presence, now: float, taken_at: float) -> Prompt:
+    def _attend(self, stay: _Attempt, subject: TrackedFace, now: float, taken_at: float) -> Prompt:
         if now - stay.ruled_at >= _RULES_INTERVAL_S:
             stay.ruled_at, stay.ruling = now, self._entrance.denial_for(stay.person_id)
         claim = self._claims.open.get(stay.person_id)
@@ -137,23 +137,23 @@ class Doorkeeper:
                 return Prompt.NONE
             self._challenged = stay
             self._proof.start_challenge(now)
-        cue = self._proof.cue_of(stay.person_id, self._lookout.recogniser, now)
+        cue = self._proof.cue_of(stay.person_id, self._pipeline.recogniser, now)
         if self._proof.is_challenging:
             stay.waiting_since = now
             if claim:
                 self._claims.extend(claim)
-        elif (cue or not self._proof.is_needed) and self._is_still(stay, subject):
+        elif (cue or not self._proof.is_needed) and self._is_same_person(stay, subject):
             self._grant(stay, cue, now, taken_at)
             return Prompt.NONE
         elif not claim and now - stay.waiting_since > self._timeout_s:
             self._deny(stay, Denial.NOT_LIVE)  # a later sign of life still counts
         return self._proof.prompt if self._proof.is_needed else Prompt.LOOK_AHEAD
 
-    def _is_still(self, stay: _Stay, subject: Presence) -> bool:
+    def _is_same_person(self, stay: _Attempt, subject: TrackedFace) -> bool:
         """A visit checks its face only now and then."""
-        return margins_of(stay.person_id, [subject.sighting], self._lookout.recogniser)[0] >= CLEARLY_A_STRANGER
+        return margins_of(stay.person_id, [subject.measured], self._pipeline.recogniser)[0] >= CLEARLY_A_STRANGER
 
-    def _grant(self, stay: _Stay, cue: str | None, now: float, taken_at: float) -> None:
+    def _grant(self, stay: _Attempt, cue: str | None, now: float, taken_at: float) -> None:
         claim, was_challenged = self._claims.open.get(stay.person_id), self._proof.challenge is not None
         self._proof.challenge = None
         self._proof.interrupt()  # a sign of life opens the door once
@@ -185,7 +185,7 @@ class Doorkeeper:
     def _what_is_missing(self) -> Denial:
         return Denial.NO_CARD if self._needs_card else Denial.NOT_LIVE if self._proof.is_needed else Denial.UNASSESSED
 
-    def _deny(self, stay: _Stay, reason: Denial) -> None:
+    def _deny(self, stay: _Attempt, reason: Denial) -> None:
         """Each reason once in a stay, unless it answers a card."""
         if claim := self._claims.open.get(stay.person_id):
             self._claims.refuse(claim, reason)

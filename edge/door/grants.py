@@ -16,8 +16,8 @@ from edge.config.door import DoorConfig
 from edge.door.control import DoorControl
 from edge.events.delivery import UNLOCK_LIFE_S, Announcement
 from edge.events.reporter import Reporter
-from edge.events.transient import Outbox
-from edge.events.worker import Errands
+from edge.events.transient import TransientMessages
+from edge.events.worker import JobQueue
 from edge.site.clock import denial_now
 from edge.site.state import State
 
@@ -27,14 +27,14 @@ _REFUSALS, _REFUSALS_WINDOW_S = 5, 120.0
 log = logging.getLogger(__name__)
 
 
-class Entrance:
+class Grants:
     def __init__(
         self,
         state: State,
         config: DoorConfig,
         reporter: Reporter,
-        outbox: Outbox,
-        errands: Errands,
+        outbox: TransientMessages,
+        errands: JobQueue,
         unlock_key: bytes | None,
         drive_outputs: bool,
     ) -> None:

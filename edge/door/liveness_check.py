@@ -7,22 +7,22 @@ from collections.abc import Sequence
 
 from edge.access.challenge import Challenge, Prompt
 from edge.config.door import LivenessConfig
-from edge.pipeline.face_pipeline import Presence
+from edge.pipeline.face_pipeline import TrackedFace
 from edge.recognition.probe import Probe
 from edge.recognition.recogniser import Recogniser
 from edge.recognition.visit import CLEARLY_A_STRANGER
 from edge.vision.eyelids import Eyelids
 from edge.vision.liveness import LifeWatch, Sign
-from edge.vision.moment import Moment
+from edge.vision.measured_face import MeasuredFace
 from edge.vision.quality import TO_RECOGNISE
-from edge.vision.sighting import Sighting
+from edge.vision.timed_face import TimedFace
 
 _SIGN_LASTS_S = 5.0
 _SIGN_INTERVAL_S, _MOST_SIGNS = 0.25, 3  # speech completes one in every frame, and each costs two looks
 _ASKING_FOR = {"blink": Prompt.BLINK, "mouth": Prompt.SPEAK, "parallax": Prompt.TURN_HEAD}
 
 
-class Proof:
+class LivenessCheck:
     def __init__(self, config: LivenessConfig) -> None:
         self._config, self._watch = config, LifeWatch(config.cues)
         self._eyelids = Eyelids() if "blink" in config.cues and self.is_needed else None
@@ -56,14 +56,14 @@ class Proof:
         self._watch.interrupt()
         self._forget()
 
-    def follow(self, face: Presence, now: float) -> None:
+    def follow(self, face: TrackedFace, now: float) -> None:
         """Call for every frame, or else `interrupt`."""
         if not self.is_needed:
             return
         if (face.track, face.visit.number) != self._followed:
             self._followed = face.track, face.visit.number
             self.interrupt()
-        moment = Moment(now, face.sighting, self._eyelids(face.sighting.face) if self._eyelids else (1, 1))
+        moment = TimedFace(now, face.measured, self._eyelids(face.measured.face) if self._eyelids else (1, 1))
         if not self._watch.add(moment):
             self._forget()
         self._yaw = moment.yaw
@@ -86,7 +86,7 @@ class Proof:
         while self._unchecked and not self._proved:
             sign = self._unchecked.pop()
             if now - sign.time_s <= _SIGN_LASTS_S:
-                margins = margins_of(person_id, sign.sightings, recogniser)
+                margins = margins_of(person_id, sign.measured_faces, recogniser)
                 if max(margins) >= 0 and min(margins) >= CLEARLY_A_STRANGER:
                     self._proved, self._proved_at = (person_id, sign.cue), sign.time_s
         return self._proved[1] if self._proved else None
@@ -98,8 +98,8 @@ class Proof:
             self.challenge.passed, self.challenge.failed = False, True
 
 
-def margins_of(person_id: str, sightings: Sequence[Sighting], recogniser: Recogniser) -> list[float]:
+def margins_of(person_id: str, measured_faces: Sequence[MeasuredFace], recogniser: Recogniser) -> list[float]:
     return [
         recogniser.verify(Probe(recogniser.profile, seen.face), seen.quality.flaw(TO_RECOGNISE), person_id).margin
-        for seen in sightings
+        for seen in measured_faces
     ]

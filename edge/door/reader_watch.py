@@ -6,7 +6,7 @@ from contextlib import closing
 
 from edge.access.events import EventType
 from edge.devices.card_reader import CardReader
-from edge.door.cards import Claims
+from edge.door.cards import WaitingCards
 from edge.events.reporter import Reporter
 
 _READ_WAIT_S, _REOPEN_PAUSE_S = 0.25, 1.0
@@ -14,7 +14,7 @@ _READ_WAIT_S, _REOPEN_PAUSE_S = 0.25, 1.0
 log = logging.getLogger(__name__)
 
 
-def watch_reader(path: str, claims: Claims, reporter: Reporter, finished: threading.Event) -> None:
+def watch_reader(path: str, claims: WaitingCards, reporter: Reporter, finished: threading.Event) -> None:
     is_lost = False
     while not finished.is_set():
         try:

@@ -9,7 +9,7 @@ from edge.enrolment.enrolment import Enrolment, Terms
 from edge.enrolment.sampling import obstacle_to_enrolling
 from edge.errors import LassogateError
 from edge.gallery.engine import Engine
-from edge.pipeline.face_pipeline import Presence
+from edge.pipeline.face_pipeline import TrackedFace
 from edge.recognition.visit import Visit
 from edge.site.state import State
 from edge.vision.face import AlignedFace
@@ -55,7 +55,7 @@ class CameraEnrolment:
             raise LassogateError("another enrolment is under way")
         self._request = _Request(name, terms, by, done, time.monotonic() + _PATIENCE_S)
 
-    def offer(self, near: Sequence[Presence], now: float) -> bool:
+    def offer(self, near: Sequence[TrackedFace], now: float) -> bool:
         """From the frame loop, with the faces that are within reach. True while it wants more."""
         request = self._request
         if request is None:
@@ -71,14 +71,14 @@ class CameraEnrolment:
         threading.Thread(target=self._store, args=[request], name="enrolment", daemon=True).start()
         return False
 
-    def _take(self, request: _Request, near: Presence, now: float) -> None:
+    def _take(self, request: _Request, near: TrackedFace, now: float) -> None:
         if near.visit is not request.visit:
             request.visit, request.faces, request.obstacle = near.visit, [], "nobody stayed long enough"
-        request.hint = obstacle_to_enrolling(near.sighting)
+        request.hint = obstacle_to_enrolling(near.measured)
         if request.hint:
             request.obstacle = request.hint
         else:
-            request.faces.append(near.sighting.face)
+            request.faces.append(near.measured.face)
             request.due = now + _INTERVAL_S
 
     def _store(self, request: _Request) -> None:

@@ -16,7 +16,7 @@ from edge.enrolment.screening import NEAR_COPY, Screening
 from edge.errors import LassogateError, UnusableFileError
 from edge.features.feature import Vector
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.recognition.hygiene import most_varied
 from edge.recognition.settings import MAX_SAMPLES
 from edge.site.admin import CLI, Admin
@@ -60,7 +60,7 @@ class Enrolment:
     def __init__(self, state: State, engine: Engine, by: str = CLI, most_workers: int = 64) -> None:
         state.check_owned()
         self._state, self._engine, self._admin = state, engine, Admin(state, by)
-        self._roster = Roster(state, engine.profile)
+        self._loader = GalleryLoader(state, engine.profile)
         self._changed, self._most_workers = False, most_workers
         self._load()
 
@@ -76,7 +76,7 @@ class Enrolment:
         files = {name: list(dict.fromkeys(paths)) for name, paths in people.items()}
         to_read = [path for paths in files.values() for path in paths[:MAX_FILES_PER_PERSON]]
         workers = min(
-            self._roster.budget.workers(self._face_count, self._people_count), len(to_read), self._most_workers
+            self._loader.budget.workers(self._face_count, self._people_count), len(to_read), self._most_workers
         )
         with closing(read_ahead(self._read, to_read, workers)) as readings:
             for name, paths in files.items():
@@ -109,14 +109,14 @@ class Enrolment:
 
     def finish(self) -> None:
         if self._changed:
-            self._roster.cache_gallery_calibration()
+            self._loader.cache_gallery_calibration()
 
     def _load(self) -> None:
         self._revision, self._face_count = self._state.people.revision, 0
         main, counts = self._engine.profile.main_channel, Counter[str]()
         self._screening = Screening(self._engine.profile, self._name_of)
-        self._roster.vectors.rebuild_all()  # a new face is checked against everybody
-        for batch in self._roster.batches([main]):
+        self._loader.vectors.rebuild_all()  # a new face is checked against everybody
+        for batch in self._loader.batches([main]):
             self._face_count += len(batch.owners)
             for owner, rows in groupby(range(len(batch.owners)), batch.owners.__getitem__):
                 vectors, earlier = batch.vectors[main][list(rows)], self._screening.mean_of(owner)
@@ -127,7 +127,7 @@ class Enrolment:
 
     def _stored_faces(self, person_id: str) -> tuple[list[int], Vector]:
         face_ids, main = self._state.faces.of(person_id), self._engine.profile.main_channel
-        return face_ids, self._roster.vectors.fetch(main, face_ids, [person_id] * len(face_ids))
+        return face_ids, self._loader.vectors.fetch(main, face_ids, [person_id] * len(face_ids))
 
     def _name_of(self, person_id: str) -> str:
         person = self._state.people.by_id(person_id)
@@ -199,12 +199,12 @@ class Enrolment:
         kept = most_varied(vectors, MAX_SAMPLES)
         face_count = self._face_count + len(kept) - len(old_ids)
         people_count = self._people_count + (not old_ids)
-        self._roster.budget.check(face_count, people_count)
+        self._loader.budget.check(face_count, people_count)
         for dropped in set(old_ids) - {old_ids[row] for row in kept if row < len(old_ids)}:
             self._state.faces.remove(dropped)
         new = [samples[row - len(old_ids)] for row in kept if row >= len(old_ids)]
         for sample in new:
-            self._roster.vectors.store(self._state.faces.add(person_id, sample.packed), sample.description)
+            self._loader.vectors.store(self._state.faces.add(person_id, sample.packed), sample.description)
         self._face_count, self._people_count = face_count, people_count
         self._screening.update(person_id, vectors[kept].mean(axis=0))
         return len(new)

@@ -15,9 +15,9 @@ from edge.recognition.hygiene import misfits, most_varied
 from edge.recognition.profile import Description
 from edge.store.faces import pack, unpack
 from edge.vision.face import AlignedFace, Image
+from edge.vision.measured_face import MeasuredFace, clear_subject
 from edge.vision.photos import read_photo
 from edge.vision.quality import TO_ENROL, Flaw
-from edge.vision.sighting import Sighting, clear_subject
 from edge.vision.still_search import find_in_still
 
 MAX_CLIP_S = 600
@@ -58,9 +58,9 @@ def take_samples(path: Path, engine: Engine) -> list[Sample]:
     return [Sample.of(_subject(read_photo(path).image, engine), engine)]
 
 
-def obstacle_to_enrolling(sighting: Sighting) -> str | None:
-    flaw = sighting.quality.flaw(TO_ENROL)
-    if flaw in (None, Flaw.POORLY_FITTED) and find_cover(sighting.face).is_certain:  # a cover spoils the fit too
+def obstacle_to_enrolling(measured: MeasuredFace) -> str | None:
+    flaw = measured.quality.flaw(TO_ENROL)
+    if flaw in (None, Flaw.POORLY_FITTED) and find_cover(measured.face).is_certain:  # a cover spoils the fit too
         flaw = Flaw.COVERED
     return FLAW_TEXTS[flaw] if flaw else None
 
@@ -72,10 +72,10 @@ def _subject(image: Image, engine: Engine) -> AlignedFace:
     subject = clear_subject(faces, image)
     if subject is None:
         raise UnusableFileError(f"{len(faces)} faces, and none is clearly the subject; crop it to one")
-    sighting = Sighting.of(image, subject)
-    if obstacle := obstacle_to_enrolling(sighting):
+    measured = MeasuredFace.of(image, subject)
+    if obstacle := obstacle_to_enrolling(measured):
         raise UnusableFileError(obstacle)
-    return sighting.face
+    return measured.face
 
 
 def _from_clip(path: Path, engine: Engine) -> list[Sample]:

@@ -37,12 +37,12 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class UploadResult:
     is_done: bool
     lines: list[str]
 
 
-def work_on(state: State, task: Task, uploads: Sequence[Upload]) -> Outcome:
+def work_on(state: State, task: Task, uploads: Sequence[Upload]) -> UploadResult:
     if not _one_at_a_time.acquire(blocking=False):
         raise LassogateError("another upload is being worked on; try again in a moment")
     try:
@@ -56,17 +56,17 @@ def work_on(state: State, task: Task, uploads: Sequence[Upload]) -> Outcome:
         raise LassogateError("the upload could not be worked through; try fewer or smaller files") from error
     finally:
         _one_at_a_time.release()
-    return msgspec.json.decode(done.stdout, type=Outcome)
+    return msgspec.json.decode(done.stdout, type=UploadResult)
 
 
-def _enrol(state: State, task: Task, names: dict[Path, str]) -> Outcome:
+def _enrol(state: State, task: Task, names: dict[Path, str]) -> UploadResult:
     enrolment = Enrolment(state, Engine.of(state), task.by, most_workers=1)  # the door needs the other cores
     result = enrolment.enrol(task.name, list(names), task.terms, lambda: None)
     skipped = [f"Skipped {names[path]}: {reason}" for path, reason in (result.known | result.skipped).items()]
-    return Outcome(bool(result.used or result.known), [f"Faces added for {task.name}: {result.added}", *skipped])
+    return UploadResult(bool(result.used or result.known), [f"Faces added for {task.name}: {result.added}", *skipped])
 
 
-def _import(state: State, task: Task, options: Options, names: dict[Path, str]) -> Outcome:
+def _import(state: State, task: Task, options: Options, names: dict[Path, str]) -> UploadResult:
     roster, *photos = names
 
     def locate(cell: str) -> list[Path]:
@@ -79,10 +79,10 @@ def _import(state: State, task: Task, options: Options, names: dict[Path, str]) 
         result = import_roster(state, file.read(MAX_BYTES + 1), locate, options, task.by)
     *details, summary = result.lines(options.dry_run)
     skipped = [f"Skipped {names[Path(path)]}: {reason}" for path, reason in result.skipped.items()]
-    return Outcome(True, [summary, *skipped, *details[:1000], *["and more"] * (len(details) > 1000)])
+    return UploadResult(True, [summary, *skipped, *details[:1000], *["and more"] * (len(details) > 1000)])
 
 
-def _work() -> Outcome:
+def _work() -> UploadResult:
     folder, config, task, files = msgspec.json.decode(
         sys.stdin.buffer.read(), type=tuple[str, str, Task, list[tuple[str, int]]]
     )
@@ -94,9 +94,9 @@ def _work() -> Outcome:
             state = State(Path(folder), Path(config))
             return _import(state, task, task.options, names) if task.options else _enrol(state, task, names)
         except RosterError as error:
-            return Outcome(False, ["Nothing was imported.", *error.lines])
+            return UploadResult(False, ["Nothing was imported.", *error.lines])
         except LassogateError as error:
-            return Outcome(False, [str(error)])
+            return UploadResult(False, [str(error)])
 
 
 if __name__ == "__main__":

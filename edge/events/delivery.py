@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from edge.access.events import FRESH_S, Event, EventType
 from edge.devices.mqtt import Accepted, Broker, Connection, Ended, Notice, Receipt
-from edge.events.transient import Outbox
+from edge.events.transient import TransientMessages
 from edge.store.database import StoreError
 from edge.store.event_log import EventLog
 
@@ -52,7 +52,7 @@ class Announcement:
 
 class Delivery:
     def __init__(
-        self, events: EventLog, broker: Broker, device: str, status: Callable[[], str], outbox: Outbox
+        self, events: EventLog, broker: Broker, device: str, status: Callable[[], str], outbox: TransientMessages
     ) -> None:
         self._events, self._broker, self._device, self._status, self._outbox = events, broker, device, status, outbox
         self._recent: deque[Announcement] = deque(maxlen=_MOST_RECENT)

@@ -10,7 +10,7 @@ _LIFE_S = 2.0
 _MOST_WAITING = 200
 
 
-class Outbox:
+class TransientMessages:
     def __init__(self, device: str) -> None:
         self._device = device
         self._states: dict[str, str] = {}

@@ -39,7 +39,7 @@ class Worker:
             self._stop.set()
 
 
-class Errands:
+class JobQueue:
     """Work that waits for the disk, on behalf of threads that must not."""
 
     def __init__(self) -> None:

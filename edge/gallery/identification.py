@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edge.access.people import Person
 from edge.errors import UnusableFileError
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.gallery.stills import StillFace, faces_in
 from edge.recognition.recogniser import Match
 from edge.site.state import State
@@ -22,7 +22,7 @@ class NamedFace(NamedTuple):
 class Identifier:
     def __init__(self, state: State, engine: Engine) -> None:
         self._people, self._engine = state.people, engine
-        self._recogniser = Roster(state, engine.profile).recogniser()
+        self._recogniser = GalleryLoader(state, engine.profile).recogniser()
 
     def identify(self, path: Path) -> list[NamedFace]:
         faces = faces_in(path, self._engine)

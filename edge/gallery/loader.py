@@ -33,7 +33,7 @@ class Samples:
     vectors: Description
 
 
-class Roster:
+class GalleryLoader:
     def __init__(self, state: State, profile: Profile) -> None:
         self._state, self._profile = state, profile
         self.budget = Budget(state.config.memory.limit_mb, profile)

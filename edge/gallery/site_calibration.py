@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.errors import LassogateError, UnusableFileError
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.gallery.stills import faces_in
 from edge.recognition.calibration import StrangerModel, members_as_strangers, site_calibration
 from edge.recognition.evidence import AnyGallery
@@ -36,8 +36,8 @@ def calibrate(
     state: State, engine: Engine, non_members: Sequence[Path], done: Callable[[Path, str | None], None]
 ) -> Calibrated:
     """`done` is told of each photo, with the reason if it was skipped."""
-    roster = Roster(state, engine.profile)
-    before = roster.recogniser()
+    loader = GalleryLoader(state, engine.profile)
+    before = loader.recogniser()
     gallery = before.gallery
     if gallery is None:
         raise LassogateError("nobody is enrolled, so there is nothing to calibrate")
@@ -54,8 +54,8 @@ def calibrate(
 
     if outside or not is_shipped:
         site = site_calibration(list(outside.values()) if is_shipped else strengths, people)
-        roster.store_site_calibration(replace(site, within_visit=_spread_limit(gallery, engine)))
-    old, new = before.threshold, roster.recogniser().threshold
+        loader.store_site_calibration(replace(site, within_visit=_spread_limit(gallery, engine)))
+    old, new = before.threshold, loader.recogniser().threshold
     models = [StrangerModel(group) for group in (inside, list(outside.values())) if group]
     return Calibrated(
         member_trials=len(inside),

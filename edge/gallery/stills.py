@@ -14,9 +14,9 @@ from edge.recognition.probe import Probe
 from edge.vision.align import FACE_SIDE, align
 from edge.vision.face import AlignedFace
 from edge.vision.landmarker import Landmarker
+from edge.vision.measured_face import MeasuredFace, clear_subject, off_centre
 from edge.vision.photos import Photo, read_photo
 from edge.vision.quality import TO_RECOGNISE, Flaw
-from edge.vision.sighting import Sighting, clear_subject, off_centre
 from edge.vision.still_search import find_in_still
 
 
@@ -39,10 +39,10 @@ def faces_of(photo: Photo, engine: Engine) -> list[StillFace]:
     subject = clear_subject(found, photo.image) if found else None
     faces = []
     for landmarks in found:
-        sighting, box = Sighting.of(photo.image, landmarks), landmarks.box
+        measured, box = MeasuredFace.of(photo.image, landmarks), landmarks.box
         left, top = max(box.x, 0), max(box.y, 0)
         inside = (left, top, min(box.x + box.width, width) - left, min(box.y + box.height, height) - top)
-        probe, flaw = Probe(engine.profile, sighting.face), sighting.quality.flaw(TO_RECOGNISE)
+        probe, flaw = Probe(engine.profile, measured.face), measured.quality.flaw(TO_RECOGNISE)
         faces.append(StillFace([int(value * photo.scale) for value in inside], probe, flaw, landmarks is subject))
     return faces
 

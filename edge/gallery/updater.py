@@ -5,7 +5,7 @@ import threading
 import time
 
 from edge.errors import LassogateError
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.store.people import People
 
 _POLL_S, _RETRY_S = 0.1, 30
@@ -16,13 +16,13 @@ _FIRST_ROUND_S, _LONGEST_ROUND_S = 0.5, 30
 log = logging.getLogger(__name__)
 
 
-class RosterWatch:
-    def __init__(self, roster: Roster, people: People) -> None:
-        self._roster, self._people = roster, people
+class GalleryUpdater:
+    def __init__(self, loader: GalleryLoader, people: People) -> None:
+        self._loader, self._people = loader, people
         self._revision = people.revision
-        self.faces_to_rebuild = sum(map(len, roster.vectors.missing()))
+        self.faces_to_rebuild = sum(map(len, loader.vectors.missing()))
         self._round_s = _FIRST_ROUND_S
-        self.recogniser = roster.recogniser()
+        self.recogniser = loader.recogniser()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="roster", daemon=True)
         self._thread.start()
@@ -52,8 +52,8 @@ class RosterWatch:
         revision = self._people.revision
         faces_left = self._rebuild_for_a_round(revision)
         if self.faces_to_rebuild and not faces_left:
-            self._roster.cache_gallery_calibration()
-        self.recogniser = self._roster.recogniser()
+            self._loader.cache_gallery_calibration()
+        self.recogniser = self._loader.recogniser()
         if faces_left:
             log.info("rebuilding vectors: %d people can be recognised, and %d faces are left", self.people, faces_left)
         else:
@@ -63,7 +63,7 @@ class RosterWatch:
 
     def _rebuild_for_a_round(self, revision: int) -> int:
         """Returns how many faces are left. A change of the roster ends the round, so that it is taken in at once."""
-        vectors = self._roster.vectors
+        vectors = self._loader.vectors
         missing = vectors.missing()
         faces_left, until = sum(map(len, missing)), time.monotonic() + self._round_s
         for face_ids in missing:

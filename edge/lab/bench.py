@@ -11,15 +11,15 @@ import numpy as np
 
 from edge.errors import LassogateError
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.recognition.channel import Channel
 from edge.site.state import State
 from edge.vision.anchor import Anchor
 from edge.vision.eyelids import Eyelids
 from edge.vision.face import Image
+from edge.vision.measured_face import MeasuredFace
 from edge.vision.motion import MotionGate
 from edge.vision.photos import read_photo
-from edge.vision.sighting import Sighting
 from edge.vision.warp import Crop
 
 _SECONDS_EACH, _FEWEST_RUNS = 0.3, 5
@@ -32,7 +32,7 @@ def stage_times(state: State, engine: Engine, photo: Path) -> Iterator[tuple[str
         engine.landmarker,
     )
     (face, *_), empty = landmarker.find(image, thorough=True), np.full_like(image, 90)
-    aligned = Sighting.of(image, face).face
+    aligned = MeasuredFace.of(image, face).face
 
     def describe(channel: Channel) -> object:
         return channel.describe(replace(aligned))  # a face of its own each time, so that nothing is remembered
@@ -42,11 +42,11 @@ def stage_times(state: State, engine: Engine, photo: Path) -> Iterator[tuple[str
         "Search a frame for faces": partial(landmarker.find, empty),
         "Follow a face with the mesh": partial(landmarker.follow, image, face),
         "Follow a face that keeps still": partial(Anchor(image, face, 0).carried_to, image),
-        "Align it and judge its quality": partial(Sighting.of, image, face),
+        "Align it and judge its quality": partial(MeasuredFace.of, image, face),
         "Measure its eyelids": partial(Eyelids(), aligned),
     }
     stages |= {f"Describe it: {each.feature.name}": partial(describe, each) for each in engine.profile.channels}
-    if gallery := Roster(state, engine.profile).gallery():
+    if gallery := GalleryLoader(state, engine.profile).gallery():
         description = engine.profile.describe(aligned)
         stages[f"Classify it among {len(gallery.people)} enrolled"] = partial(gallery.weigh, description)
     for name, stage in stages.items():

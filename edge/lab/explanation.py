@@ -14,7 +14,7 @@ from edge.enrolment.sampling import FLAW_TEXTS
 from edge.errors import UnusableFileError
 from edge.features.boxes import constraint_boxes
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.gallery.stills import faces_in
 from edge.recognition.evidence import Evidence
 from edge.recognition.recogniser import MIN_CONCENTRATION, Match
@@ -54,7 +54,7 @@ def explain(state: State, engine: Engine, photo: Path) -> Explanation:
     faces = faces_in(photo, engine)
     if not faces:
         raise UnusableFileError("no face found")
-    match = Roster(state, engine.profile).recogniser().match(faces[0].probe, faces[0].flaw)
+    match = GalleryLoader(state, engine.profile).recogniser().match(faces[0].probe, faces[0].flaw)
     person = state.people.by_id(match.person_id) if match.person_id else None
     reason = _REASONS[match.refusal or "no_match"] if match.evidence else "nobody is enrolled"
     notes = _figures(match) + [f"This is the most central of {len(faces)} faces."] * (len(faces) > 1)

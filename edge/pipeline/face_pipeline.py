@@ -6,12 +6,12 @@ from functools import cached_property
 from edge.devices.camera import Frame
 from edge.recognition.probe import Probe
 from edge.recognition.recogniser import Recogniser
-from edge.recognition.visit import Look, Verdict, Visit
+from edge.recognition.visit import MatchedProbe, Verdict, Visit
 from edge.recognition.visits import Visits
 from edge.vision.face import Box, Image, Landmarks
 from edge.vision.landmarker import Landmarker
+from edge.vision.measured_face import MeasuredFace
 from edge.vision.quality import TO_ENROL, TO_RECOGNISE, Flaw
-from edge.vision.sighting import Sighting
 from edge.vision.tracking import Tracker
 
 
@@ -21,12 +21,12 @@ class _Face:
     landmarks: Landmarks
 
     @cached_property
-    def sighting(self) -> Sighting:
-        return Sighting.of(self.image, self.landmarks)
+    def measured(self) -> MeasuredFace:
+        return MeasuredFace.of(self.image, self.landmarks)
 
 
 @dataclass(frozen=True, slots=True)
-class Presence:
+class TrackedFace:
     """A face in the latest frame."""
 
     track: int
@@ -34,8 +34,8 @@ class Presence:
     _face: _Face
 
     @property
-    def sighting(self) -> Sighting:
-        return self._face.sighting
+    def measured(self) -> MeasuredFace:
+        return self._face.measured
 
     @property
     def box(self) -> Box:
@@ -47,11 +47,11 @@ class Presence:
         return self._face.landmarks.eye_span / int(max(self._face.image.shape))
 
 
-class Lookout:
+class FacePipeline:
     def __init__(self, landmarker: Landmarker, recogniser: Recogniser) -> None:
         self._tracker, self.recogniser = Tracker(landmarker), recogniser
         self.visits = Visits(recogniser.calibration.within_visit)
-        self.present: list[Presence] = []
+        self.present: list[TrackedFace] = []
 
     def use(self, recogniser: Recogniser) -> None:
         if recogniser is not self.recogniser:
@@ -66,17 +66,17 @@ class Lookout:
         return self._update({}, now)
 
     def _update(self, faces: dict[int, _Face], now: float) -> list[Verdict]:
-        looks = {track: self._look_at(faces[track].sighting) for track in self.visits.due(faces, now)}
-        verdicts = self.visits.update(faces, looks, now)
+        probes = {track: self._probe(faces[track].measured) for track in self.visits.due(faces, now)}
+        verdicts = self.visits.update(faces, probes, now)
         self.present = [
-            Presence(track, visit, face) for track, face in faces.items() if (visit := self.visits.of(track))
+            TrackedFace(track, visit, face) for track, face in faces.items() if (visit := self.visits.of(track))
         ]
         return verdicts
 
-    def _look_at(self, sighting: Sighting) -> Look | Flaw:
-        if flaw := sighting.quality.flaw(TO_RECOGNISE):
+    def _probe(self, measured: MeasuredFace) -> MatchedProbe | Flaw:
+        if flaw := measured.quality.flaw(TO_RECOGNISE):
             return flaw
-        probe = Probe(self.recogniser.profile, sighting.face)
+        probe = Probe(self.recogniser.profile, measured.face)
         is_clear = not probe.cover.is_possible
-        is_good = is_clear and sighting.quality.flaw(TO_ENROL) is None
-        return Look(self.recogniser.match(probe), probe.main_vector if is_clear else None, is_good)
+        is_good = is_clear and measured.quality.flaw(TO_ENROL) is None
+        return MatchedProbe(self.recogniser.match(probe), probe.main_vector if is_clear else None, is_good)

@@ -18,10 +18,10 @@ _SAME_CONDITIONS_DISTANCE = 0.07
 _USUAL_SAMPLES = 5  # for each person, where the thresholds were set
 
 
-Coded = tuple[Floats, float, tuple[Indices, Floats]]  # the middle of a Finding
+Coded = tuple[Floats, float, tuple[Indices, Floats]]  # the middle of a ChannelEvidence
 
 
-class Finding(NamedTuple):
+class ChannelEvidence(NamedTuple):
     """Of one channel."""
 
     channel: Channel
@@ -43,13 +43,15 @@ class Evidence:
     code: tuple[Indices, Floats]  # the main channel's: each weight's place in `people` or beyond, and the weights
 
     @classmethod
-    def fused(cls, people: Sequence[str], findings: Sequence[Finding], discounts: Floats | float = 0) -> "Evidence":
+    def fused(
+        cls, people: Sequence[str], parts: Sequence[ChannelEvidence], discounts: Floats | float = 0
+    ) -> "Evidence":
         """`discounts` are taken off each person's closeness."""
-        weights = [finding.channel.weight for finding in findings]
-        fused = fuse_residuals([finding.residuals for finding in findings], weights)
-        closeness = 1 - sum(finding.channel.weight * finding.distances for finding in findings) / sum(weights)
+        weights = [part.channel.weight for part in parts]
+        fused = fuse_residuals([part.residuals for part in parts], weights)
+        closeness = 1 - sum(part.channel.weight * part.distances for part in parts) / sum(weights)
         explained = 1 - fused[: len(people)] / max(fused[-1], 1e-12)
-        main = findings[0]
+        main = parts[0]
         return cls(people, explained, np.asarray(closeness - discounts), main.distances, main.concentration, main.code)
 
     @property

@@ -7,7 +7,15 @@ import numpy as np
 from edge.features.feature import Vector
 from edge.features.quotient import Relit
 from edge.recognition.channel import Channel
-from edge.recognition.evidence import Coded, Evidence, Finding, Means, discounts_for_conditions, evenly, person_means
+from edge.recognition.evidence import (
+    ChannelEvidence,
+    Coded,
+    Evidence,
+    Means,
+    discounts_for_conditions,
+    evenly,
+    person_means,
+)
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Dictionary, class_residuals, concentration_index
 from edge.sparse.algebra import Indices
@@ -69,7 +77,7 @@ class Gallery:
     def weigh(self, description: Description, without: str | None = None) -> Evidence:
         absent = self._places.get(without or "")
         classes = len(self.people) + max(len(index.channel.background) for index in self._indexes) + 1
-        findings = []
+        parts = []
         for index in self._indexes:
             channel, vector = index.channel, description[index.channel]
             classify = index.nearest_atoms if self._nearest else index.sparse_code
@@ -77,11 +85,11 @@ class Gallery:
             distances = index.means.distances(vector)
             if absent is not None:
                 distances[absent] = np.inf
-            findings.append(Finding(channel, *classify(channel.as_atoms(vector), classes, excluded), distances))
+            parts.append(ChannelEvidence(channel, *classify(channel.as_atoms(vector), classes, excluded), distances))
         if self._conditions is None:
-            return Evidence.fused(self.people, findings)
+            return Evidence.fused(self.people, parts)
         discounts = discounts_for_conditions(self._mean_conditions, description[self._conditions])
-        return Evidence.fused(self.people, findings, discounts)
+        return Evidence.fused(self.people, parts, discounts)
 
     def vectors_of(self, person: str, channel: Channel) -> Vector:
         return self._vectors[channel].compress(self.labels == self._places[person], axis=0)

@@ -8,7 +8,15 @@ import numpy as np
 
 from edge.features.feature import Vector
 from edge.recognition.channel import Channel
-from edge.recognition.evidence import Coded, Evidence, Finding, Means, discounts_for_conditions, evenly, person_means
+from edge.recognition.evidence import (
+    ChannelEvidence,
+    Coded,
+    Evidence,
+    Means,
+    discounts_for_conditions,
+    evenly,
+    person_means,
+)
 from edge.recognition.profile import Description, Profile
 from edge.sparse import Code, CompactDictionary, class_residuals, concentration_index
 from edge.sparse.algebra import Indices
@@ -88,15 +96,15 @@ class LargeGallery:
             classes = len(numbers) + max(index.offset for index in (main, *others)) + 1
             coded = main.classify(y, code, np.array([numbers[label] for label in code_labels], np.intp), classes)
             means = Means(main.channel, main.vectors(rows), labels, len(people))
-            findings = [Finding(main.channel, *coded, means.distances(description[main.channel]))]
+            parts = [ChannelEvidence(main.channel, *coded, means.distances(description[main.channel]))]
             face_ids, owners = self.face_ids[rows].tolist(), [people[label] for label in labels]
             for index in others:
                 vectors = self._fetch(index.channel, face_ids, owners)
-                findings.append(_among(index, vectors, labels, len(people), classes, description[index.channel]))
+                parts.append(_among(index, vectors, labels, len(people), classes, description[index.channel]))
         if self._conditions is None:
-            return Evidence.fused(people, findings)
+            return Evidence.fused(people, parts)
         enrolled = person_means(self._fetch(self._conditions, face_ids, owners), labels, len(people))
-        return Evidence.fused(people, findings, discounts_for_conditions(enrolled, description[self._conditions]))
+        return Evidence.fused(people, parts, discounts_for_conditions(enrolled, description[self._conditions]))
 
     def spread_of_faces(self, most: int) -> Iterator[tuple[str, Description]]:
         present = np.flatnonzero(self._labels >= 0)
@@ -124,10 +132,12 @@ class LargeGallery:
         return list(ranked)[:_SHORTLIST] or [next(label for label in self.people.values() if label != absent)]
 
 
-def _among(index: _Index, vectors: Vector, labels: Indices, people: int, classes: int, vector: Vector) -> Finding:
+def _among(
+    index: _Index, vectors: Vector, labels: Indices, people: int, classes: int, vector: Vector
+) -> ChannelEvidence:
     channel = index.channel
     index.put(0, vectors)
     y = channel.as_atoms(vector)
     code = index.dictionary.solve(y, channel.penalty, channel.positive)
     coded = index.classify(y, code, np.concatenate([people + np.arange(index.offset), labels])[code.indices], classes)
-    return Finding(channel, *coded, Means(channel, vectors, labels, people).distances(vector))
+    return ChannelEvidence(channel, *coded, Means(channel, vectors, labels, people).distances(vector))

@@ -15,7 +15,7 @@ from edge.vision.quality import Flaw
 
 MIN_CONCENTRATION = 0.15
 _MIN_LEAD = 1.0  # over the runner-up, in tenfolds
-_CLOSE_CALL = 1.0  # tenfolds from the threshold, within which a thorough look is worth its time
+_CLOSE_CALL = 1.0  # tenfolds from the threshold, within which a thorough description is worth its time
 _REFUSED = -0.01
 # Only to rank faces by until there is a calibration. It names nobody.
 _PROVISIONAL = Calibration(threshold=0.5, people=100, tenfold=0.1)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import count
 
-from edge.recognition.visit import Look, Verdict, Visit
+from edge.recognition.visit import MatchedProbe, Verdict, Visit
 from edge.vision.quality import Flaw
 from edge.vision.tracking import REMEMBERED_S
 
@@ -24,22 +24,22 @@ class Visits:
         self._turned_away: deque[Visit] = deque(maxlen=_MOST_REMEMBERED)
 
     def due(self, visible: Collection[int], now: float) -> list[int]:
-        """The tracks to look at. To place a new face, it takes a look at all the others too."""
+        """The tracks to take a probe of. To place a new face, it takes one of all the others too."""
         if any(track not in self._by_track for track in visible):
             return list(visible)
-        return [track for track in visible if self._by_track[track].wants_look(now)]
+        return [track for track in visible if self._by_track[track].wants_probe(now)]
 
-    def update(self, visible: Collection[int], looks: Mapping[int, Look | Flaw], now: float) -> list[Verdict]:
+    def update(self, visible: Collection[int], probes: Mapping[int, MatchedProbe | Flaw], now: float) -> list[Verdict]:
         """Call for each frame, and with no tracks while there are no frames."""
-        for track, look in looks.items():
+        for track, probe in probes.items():
             visit = self._by_track.get(track)
-            if visit and isinstance(look, Look) and visit.resembles(look, self._within_visit) is False:
+            if visit and isinstance(probe, MatchedProbe) and visit.resembles(probe, self._within_visit) is False:
                 del self._by_track[track]
                 self._changed_face.add(track)
         self._changed_face &= set(visible)
-        for track, look in looks.items():
-            if track in self._by_track or len(looks) == len(visible):
-                self._visit_for(track, look, visible, now).add(look, now)
+        for track, probe in probes.items():
+            if track in self._by_track or len(probes) == len(visible):
+                self._visit_for(track, probe, visible, now).add(probe, now)
         present = [self._by_track[track] for track in visible if track in self._by_track]
         for visit in present:
             visit.seen_at = now
@@ -61,23 +61,23 @@ class Visits:
         for visit in self._open:
             visit.forget_matches()
 
-    def _visit_for(self, track: int, look: Look | Flaw, visible: Collection[int], now: float) -> Visit:
+    def _visit_for(self, track: int, probe: MatchedProbe | Flaw, visible: Collection[int], now: float) -> Visit:
         visit = self._by_track.get(track)
         if visit is None:
             visit = Visit(next(self._numbers), now, tentative=track in self._changed_face)
             self._open.append(visit)
-        if isinstance(look, Look) and look.vector is not None and not visit.has_face:
-            # Its first clear look: this may be somebody who was here a moment ago.
+        if isinstance(probe, MatchedProbe) and probe.vector is not None and not visit.has_face:
+            # Its first clear probe: this may be somebody who was here a moment ago.
             taken = [self._by_track.get(other) for other in visible]
-            alike = [other for other in self._open if other not in taken and other.resembles(look, self._within_visit)]
+            alike = [other for other in self._open if other not in taken and other.resembles(probe, self._within_visit)]
             if alike and visit.verdict is None:
                 self._open.remove(visit)
-                visit = min(alike, key=lambda other: other.distance_to(look) or 0)
+                visit = min(alike, key=lambda other: other.distance_to(probe) or 0)
                 self._by_track = {other: held for other, held in self._by_track.items() if held is not visit}
             else:
                 recent = (gone for gone in self._turned_away if now - gone.seen_at < _TRIES_REMEMBERED_S)
                 visit.tries += max(
-                    (gone.tries for gone in recent if gone.resembles(look, self._within_visit)), default=0
+                    (gone.tries for gone in recent if gone.resembles(probe, self._within_visit)), default=0
                 )
         self._by_track[track] = visit
         return visit
@@ -91,7 +91,7 @@ class Visits:
             visit.verdict = replace(named, track=visit.number)
         else:
             return None
-        # A member whose look has changed, by a mask or a turn, is still on the visit that was reported.
+        # A member whose appearance has changed, by a mask or a turn, is still on the visit that was reported.
         is_repeat = visit.person_id and any(
             other is not visit and other.person_id == visit.person_id for other in self._open
         )

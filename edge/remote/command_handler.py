@@ -14,14 +14,14 @@ from edge.access.events import EventType
 from edge.access.people import clean_name
 from edge.access.rules import Denial
 from edge.access.signing import SIGNATURE_DIGITS, signed
-from edge.door.cards import Claims
-from edge.door.grants import Entrance
+from edge.door.cards import WaitingCards
+from edge.door.grants import Grants
 from edge.enrolment.at_camera import CameraEnrolment
 from edge.enrolment.enrolment import Terms
 from edge.errors import LassogateError
 from edge.events.reporter import Reporter
-from edge.events.transient import Outbox
-from edge.events.worker import Errands
+from edge.events.transient import TransientMessages
+from edge.events.worker import JobQueue
 from edge.site.admin import Admin
 from edge.site.clock import clock_condition
 from edge.site.state import State
@@ -39,21 +39,21 @@ _NOT_CONFIGURED, _FAILED = "not_configured", "failed"
 class Abilities:
     """What commands act on."""
 
-    entrance: Entrance | None
-    claims: Claims | None
+    entrance: Grants | None
+    claims: WaitingCards | None
     enrolment: CameraEnrolment
     status: Callable[[], str]
 
 
-class CommandDesk:
+class CommandHandler:
     def __init__(
         self,
         state: State,
         keys: dict[Role, bytes],
         abilities: Abilities,
         reporter: Reporter,
-        outbox: Outbox,
-        errands: Errands,
+        outbox: TransientMessages,
+        errands: JobQueue,
     ) -> None:
         self._state, self._keys, self._abilities = state, keys, abilities
         self._reporter, self._outbox, self._errands = reporter, outbox, errands

@@ -1,7 +1,7 @@
 """Three things that a face does and a print cannot.
 
 Landmarks only propose each, since blur, glare or a finger can move them. The pixels must then show that the
-one part changed while the rest of the face stayed as it was. Each function takes the recent moments of one
+one part changed while the rest of the face stayed as it was. Each function takes the recent faces of one
 face, and returns those that show the cue, if it was completed in the last of them.
 """
 
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
-from edge.vision.moment import Moment, Patch
+from edge.vision.timed_face import Patch, TimedFace
 
 _EYES = (Patch((33, 133), 24, 12), Patch((362, 263), 24, 12))
 _BROWS = (Patch((105,), 30, 12, -2), Patch((334,), 30, 12, -2))
@@ -43,13 +43,13 @@ _TURN_DEGREES, _MOST_YAW = (24, 40), 35
 _WHOLE_TURN, _BACKWARDS, _HALF_TURN = (3.5, 1.5, 0.6), (2.5, 1.5, 0.5), (2, -math.inf, 0.5)  # the least relief
 
 
-def blink(moments: Sequence[Moment]) -> list[Moment]:
-    *earlier, after = moments
+def blink(faces: Sequence[TimedFace]) -> list[TimedFace]:
+    *earlier, after = faces
     if len(earlier) < 2:
         return []
     at = min(range(1, len(earlier)), key=lambda index: sum(earlier[index].eyes_open))
-    shut, widest = earlier[at], max(sum(moment.eyes_open) for moment in earlier[:at])
-    before = next(moment for moment in reversed(earlier[:at]) if sum(moment.eyes_open) >= 0.9 * widest)
+    shut, widest = earlier[at], max(sum(face.eyes_open) for face in earlier[:at])
+    before = next(face for face in reversed(earlier[:at]) if sum(face.eyes_open) >= 0.9 * widest)
     for was, least, now in zip(before.eyes_open, shut.eyes_open, after.eyes_open, strict=True):
         if least > _LIDS_SHUT * was or now - least < _LIDS_REOPENED * (was - least):
             return []
@@ -57,42 +57,42 @@ def blink(moments: Sequence[Moment]) -> list[Moment]:
     return [before, after] if is_blink and _is_uncrossed(before, shut) and _is_uncrossed(after, shut) else []
 
 
-def mouth(moments: Sequence[Moment]) -> list[Moment]:
-    *earlier, now = moments
+def mouth(faces: Sequence[TimedFace]) -> list[TimedFace]:
+    *earlier, now = faces
     for other in reversed(earlier):
         if abs(other.lip_gap - now.lip_gap) >= _LIP_TRAVEL:
-            closed, parted = sorted((other, now), key=lambda moment: moment.lip_gap)
+            closed, parted = sorted((other, now), key=lambda face: face.lip_gap)
             return [closed, parted] if _lips_parted(closed, parted) else []
     return []
 
 
-def parallax(moments: Sequence[Moment]) -> list[Moment]:
-    *earlier, now = moments
+def parallax(faces: Sequence[TimedFace]) -> list[TimedFace]:
+    *earlier, now = faces
     for index in reversed(range(len(earlier))):
         start = earlier[index]
         if _TURN_DEGREES[0] <= abs(start.yaw - now.yaw) <= _TURN_DEGREES[1]:
             # A turn passes through the poses between; a slip of the mesh, or a second photo, does not.
             middle = (start.yaw + now.yaw) / 2
-            halfway = min(earlier[index:], key=lambda moment: abs(moment.yaw - middle))
+            halfway = min(earlier[index:], key=lambda face: abs(face.yaw - middle))
             is_turn = abs(halfway.yaw - middle) < 0.3 * abs(start.yaw - now.yaw)
             in_view = max(abs(start.yaw), abs(now.yaw)) <= _MOST_YAW
             return [start, now] if is_turn and in_view and _is_curved_both_ways(start, halfway, now) else []
     return []
 
 
-def resemblance(one: Moment, other: Moment) -> float:
+def resemblance(one: TimedFace, other: TimedFace) -> float:
     return median(one.compare(other, patch).likeness for patch in _FIRM_FEATURES)
 
 
-def _is_steady(one: Moment, other: Moment) -> bool:
+def _is_steady(one: TimedFace, other: TimedFace) -> bool:
     return resemblance(one, other) >= _STEADY and one.compare(other, _NOSE).likeness >= _STEADY
 
 
-def _most_change(one: Moment, other: Moment, patches: Sequence[Patch]) -> float:
+def _most_change(one: TimedFace, other: TimedFace, patches: Sequence[Patch]) -> float:
     return max(one.compare(other, patch).change for patch in patches)
 
 
-def _only_eyes_differ(before: Moment, shut: Moment) -> bool:
+def _only_eyes_differ(before: TimedFace, shut: TimedFace) -> bool:
     eyes = [before.compare(shut, patch, reach=3) for patch in _EYES]
     return (
         max(eye.likeness for eye in eyes) <= _CHANGED_EYE
@@ -101,12 +101,12 @@ def _only_eyes_differ(before: Moment, shut: Moment) -> bool:
     )
 
 
-def _is_uncrossed(opened: Moment, shut: Moment) -> bool:
+def _is_uncrossed(opened: TimedFace, shut: TimedFace) -> bool:
     """A rod of the skin's own colour hardly changes the skin, but it breaks the pattern of all that it crosses."""
     return all(opened.compare(shut, patch, reach=2).likeness >= _UNCROSSED for patch in _LEVEL_WITH_EYES)
 
 
-def _lips_parted(closed: Moment, parted: Moment) -> bool:
+def _lips_parted(closed: TimedFace, parted: TimedFace) -> bool:
     """Both lips are still to be seen, further apart, with something new between them. A jaw carries the chin
     no further than the lip; a fold that stretches the lower half of a print does."""
     middle, upper, lower = (closed.compare(parted, patch) for patch in (_MOUTH, _UPPER_LIP, _LOWER_LIP))
@@ -121,11 +121,11 @@ def _lips_parted(closed: Moment, parted: Moment) -> bool:
     )
 
 
-def _is_bare(one: Moment, other: Moment) -> bool:
+def _is_bare(one: TimedFace, other: TimedFace) -> bool:
     """The edge of a rod that uncovers a print's open mouth can pass for a lip. But a lip ends at the
     mouth's corners, where a rod hides them or runs on."""
     return min(one.compare(other, corner, reach=3).likeness for corner in _MOUTH_CORNERS) >= _SAME_LIP and all(
-        moment.echo(lip, aside=42, reach=15) <= _LIP_ECHO for moment in (one, other) for lip in _LIP_MIDDLES
+        face.echo(lip, aside=42, reach=15) <= _LIP_ECHO for face in (one, other) for lip in _LIP_MIDDLES
     )
 
 
@@ -137,7 +137,7 @@ class _Relief(NamedTuple):
     likeness: float  # of the patch that was found least surely
 
 
-def _relief(start: Moment, end: Moment) -> _Relief:
+def _relief(start: TimedFace, end: TimedFace) -> _Relief:
     patches = (_NOSE_TIP, _BETWEEN_BROWS, _UPPER_LIP, *_MOUTH_CORNERS, *_EYE_CORNERS)
     found = [start.compare(end, patch, reach=6) for patch in patches]
     tip, brow, lip, *corners = (part.shift.real * (1 if end.yaw > start.yaw else -1) for part in found)
@@ -147,7 +147,7 @@ def _relief(start: Moment, end: Moment) -> _Relief:
     return _Relief(nose, lip - fmean(corners[:2]), min(part.likeness for part in found))
 
 
-def _is_curved_both_ways(start: Moment, halfway: Moment, end: Moment) -> bool:
+def _is_curved_both_ways(start: TimedFace, halfway: TimedFace, end: TimedFace) -> bool:
     """As a head turns, what is nearer moves further. Paper bends one way at a time, so its nose cannot stand
     out from the brow and lip while its lip also stands out from the corners of the mouth. One mismatched patch
     can mimic that, so it must also show when matched backwards, and in each half of the turn."""

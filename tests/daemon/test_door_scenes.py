@@ -11,8 +11,8 @@ from edge.access.events import DECISIONS
 from edge.devices import kernel_clock
 from edge.devices.opencv_capture import VideoFile
 from edge.store.database import StoreError
+from edge.vision.measured_face import off_centre
 from edge.vision.photos import read_photo
-from edge.vision.sighting import off_centre
 from tests.scenes import portrait, scene
 from tools import liveness
 from tools.prints import print_clip

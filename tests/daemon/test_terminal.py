@@ -13,7 +13,7 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from edge.pipeline.face_pipeline import Lookout
+from edge.pipeline.face_pipeline import FacePipeline
 from tests.brokers import assert_documented, eventually
 from tests.doors import replies, unlocks
 from tests.scenes import portrait, save, scene
@@ -72,7 +72,7 @@ def test_the_inputs_work_under_lock_down_and_with_recognition_stuck(site, pins, 
         eventually(lambda: expected in heard.types("log"))
 
     with site.broker.start().listening() as heard, site.thread(heard):
-        monkeypatch.setattr(Lookout, "see", lambda *_: unstuck.wait() and [])
+        monkeypatch.setattr(FacePipeline, "see", lambda *_: unstuck.wait() and [])
         try:
             assert lassogate("send", "unlock").status == 0
             eventually(lambda: pulses(relay) == 1 and relay.state)
@@ -100,7 +100,7 @@ def test_the_relay_is_at_rest_after_an_error_and_after_door_rest(site, pins, las
     with site.broker.start().listening() as heard, site.thread(heard) as errors:
         lassogate("send", "unlock")
         eventually(lambda: pulses(pins(17)) == 1)
-        monkeypatch.setattr(Lookout, "see", lambda *_: 1 / 0)
+        monkeypatch.setattr(FacePipeline, "see", lambda *_: 1 / 0)
         eventually(lambda: errors, 20)
         assert pins(17).state
     pins(17).function, pins(17).state = "output", False  # as a kill would leave it

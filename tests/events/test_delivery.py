@@ -14,13 +14,15 @@ from edge.devices.embedded_broker import free_port
 from edge.errors import UsageError
 from edge.events import delivery as delivery_module
 from edge.events.delivery import Announcement, Delivery
-from edge.events.transient import Outbox
+from edge.events.transient import TransientMessages
 from tests.brokers import EmbeddedBroker, eventually, require_tool
 
 
 @contextmanager
 def delivering(state, url, **settings):
-    delivery = Delivery(state.events, broker_from(MqttConfig(**settings), url), "door", lambda: "{}", Outbox("door"))
+    delivery = Delivery(
+        state.events, broker_from(MqttConfig(**settings), url), "door", lambda: "{}", TransientMessages("door")
+    )
     try:
         yield delivery
     finally:

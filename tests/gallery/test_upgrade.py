@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from edge.enrolment.sampling import take_samples
-from edge.gallery.loader import Roster
-from edge.gallery.updater import RosterWatch
+from edge.gallery.loader import GalleryLoader
+from edge.gallery.updater import GalleryUpdater
 from edge.gallery.vector_cache import VectorCache
 from edge.recognition.probe import Probe
 from edge.recognition.profile import Profile
@@ -59,10 +59,10 @@ def test_everybody_is_kept_and_the_old_calibration_is_reported_and_not_applied(u
 
 
 def test_the_calibration_of_channels_that_have_not_changed_is_kept(upgraded):
-    roster = Roster(upgraded, Profile([ChannelSettings(feature="constraint")]))
-    recogniser = roster.recogniser()
+    loader = GalleryLoader(upgraded, Profile([ChannelSettings(feature="constraint")]))
+    recogniser = loader.recogniser()
     assert (recogniser.threshold, recogniser.calibration.within_visit) == (0.9, 1.25)
-    assert recogniser.is_calibrated and not roster.has_outdated_calibration
+    assert recogniser.is_calibrated and not loader.has_outdated_calibration
 
 
 @pytest.mark.parametrize("most_people_weighed", [100, 1], ids=["small gallery", "large gallery"])
@@ -83,12 +83,12 @@ def test_the_daemon_recognises_the_most_recently_seen_first_and_resumes_where_it
         return [watch.recogniser.match(Probe(engine.profile, face)).person_id for face in faces]
 
     monkeypatch.setattr(VectorCache, "rebuild", when_permitted)
-    with closing(RosterWatch(Roster(upgraded, engine.profile), upgraded.people)) as watch:
+    with closing(GalleryUpdater(GalleryLoader(upgraded, engine.profile), upgraded.people)) as watch:
         assert (watch.faces_to_rebuild, names(watch)) == (6, [None, None, None])
         permits.release()
         eventually(lambda: watch.people == 1)
         assert names(watch) == [None, None, "C"]
-    with closing(RosterWatch(Roster(upgraded, engine.profile), upgraded.people)) as watch:
+    with closing(GalleryUpdater(GalleryLoader(upgraded, engine.profile), upgraded.people)) as watch:
         assert (watch.faces_to_rebuild, watch.people) == (4, 1)
         permits.release(2)
         eventually(lambda: watch.people == 3 and not watch.faces_to_rebuild)

@@ -6,7 +6,7 @@ import pytest
 
 from edge.devices.camera import Frame
 from edge.lab.evaluation import Evaluation, Method
-from edge.pipeline.face_pipeline import Lookout
+from edge.pipeline.face_pipeline import FacePipeline
 from tests.scenes import portrait, scene
 from tools.degradations import paint
 
@@ -20,9 +20,9 @@ def verdicts(engine, orl):
     recogniser = evaluation.enrol({name: evaluation.describe(orl[index][:5]) for index, name in enumerate("AB")})
 
     def play(images):
-        lookout = Lookout(engine.landmarker, recogniser)
+        pipeline = FacePipeline(engine.landmarker, recogniser)
         frames = (Frame(image, number / FPS) for number, image in enumerate(images))
-        seen = [verdict for frame in frames for verdict in lookout.see(frame)] + lookout.visits.end_all()
+        seen = [verdict for frame in frames for verdict in pipeline.see(frame)] + pipeline.visits.end_all()
         assert len({verdict.track for verdict in seen}) == len(seen)
         return [verdict.person_id or f"{verdict.outcome}: {verdict.reason}" for verdict in seen]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge.features.feature import unit
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.recognition.gallery import Gallery
 from edge.recognition.large_gallery import LargeGallery
 from tests.scenes import portrait
@@ -56,22 +56,22 @@ def test_a_twin_with_no_weight_in_the_code_is_on_the_shortlist_and_the_removed_a
 
 
 def test_a_large_roster_follows_the_store_in_place(engine, crowd, state, lassogate, orl):
-    roster = Roster(state, engine.profile)
+    loader = GalleryLoader(state, engine.profile)
     with state.people.changing():
         for person in range(PEOPLE):
             person_id = state.people.add(str(person))
             for sample in range(3):
                 description = {channel: vectors[person, sample] for channel, vectors in crowd.items()}
-                roster.vectors.store(state.faces.add(person_id, b""), description)
-    gallery = roster.gallery()
+                loader.vectors.store(state.faces.add(person_id, b""), description)
+    gallery = loader.gallery()
     assert lassogate("enroll", "A", *orl[0][:5]).status == 0
     assert "enrolled as 'A'" in lassogate("enroll", "B", orl[0][5], orl[0][7]).err
-    assert roster.gallery() is gallery and len(gallery.people) == PEOPLE + 1
+    assert loader.gallery() is gallery and len(gallery.people) == PEOPLE + 1
     assert lassogate("identify", orl[0][6], "--json").json["faces"][0]["name"] == "A"
     assert lassogate("verify", "7", orl[0][6]).status == 1 and lassogate("calibrate").status == 0
     assert [event.name for event in play(configured(state.folder, ""), engine, [portrait(orl[0][6])] * 3, 5)] == ["A"]
     lassogate("people", "remove", "A")
-    assert roster.gallery() is gallery and len(gallery.people) == PEOPLE
+    assert loader.gallery() is gallery and len(gallery.people) == PEOPLE
     for person in range(40):
         state.people.remove(state.people.require(str(person)).id)
-    assert isinstance(roster.gallery(), Gallery)
+    assert isinstance(loader.gallery(), Gallery)

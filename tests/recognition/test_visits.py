@@ -2,23 +2,23 @@ import numpy as np
 import pytest
 
 from edge.recognition.recogniser import Match
-from edge.recognition.visit import Look, Outcome
+from edge.recognition.visit import MatchedProbe, Outcome
 from edge.recognition.visits import Visits
 
 FACES = np.eye(4, dtype=np.float32)
 
 
-def play(looks, visits=None, start=0.0):
-    """One track, five frames a second. Each look is (candidate, margin)."""
+def play(probes, visits=None, start=0.0):
+    """One track, five frames a second. Each probe is (candidate, margin)."""
     visits, verdicts = visits or Visits(within_visit=1), []
-    for number, (candidate, margin) in enumerate(looks):
+    for number, (candidate, margin) in enumerate(probes):
         now = start + number / 5
-        verdicts += visits.update([1], {1: Look(Match(candidate, margin), FACES[0], is_good=True)}, now)
+        verdicts += visits.update([1], {1: MatchedProbe(Match(candidate, margin), FACES[0], is_good=True)}, now)
     return [verdict.person_id or verdict.outcome for verdict in verdicts + visits.update([], {}, now + 3)]
 
 
 @pytest.mark.parametrize(
-    ("looks", "expected"),
+    ("probes", "expected"),
     [
         ([("A", 0.1), ("A", 0.1)], "A"),
         ([("A", -3), ("A", 2), ("A", -3)] * 9, Outcome.UNKNOWN),
@@ -40,8 +40,8 @@ def play(looks, visits=None, start=0.0):
         "sure glimpse",
     ],
 )
-def test_a_visit_earns_one_verdict(looks, expected):
-    assert play(looks) == [expected]
+def test_a_visit_earns_one_verdict(probes, expected):
+    assert play(probes) == [expected]
 
 
 def test_stepping_away_and_back_does_not_reset_the_tries():
@@ -56,8 +56,8 @@ def test_a_visitor_in_doubt_who_is_enrolled_meanwhile_gets_no_unknown():
     for frame in range(45):
         if frame == 35:
             visits.gallery_changed(within_visit=1)
-        look = Look(Match("A", -1) if frame < 35 else Match("B", 2), FACES[0], is_good=True)
-        verdicts += visits.update([1], dict.fromkeys(visits.due([1], frame / 10), look), frame / 10)
+        probe = MatchedProbe(Match("A", -1) if frame < 35 else Match("B", 2), FACES[0], is_good=True)
+        verdicts += visits.update([1], dict.fromkeys(visits.due([1], frame / 10), probe), frame / 10)
     assert [verdict.person_id for verdict in verdicts] == ["B"]
 
 
@@ -66,13 +66,13 @@ def test_an_unknown_who_is_then_enrolled_is_named_at_the_usual_threshold():
     for frame in range(20):
         if frame == 16:
             visits.gallery_changed(within_visit=1)
-        look = Look(Match("A", -5 if frame < 16 else 0.2), FACES[0], is_good=True)
-        verdicts += visits.update([1], {1: look}, frame / 5)
+        probe = MatchedProbe(Match("A", -5 if frame < 16 else 0.2), FACES[0], is_good=True)
+        verdicts += visits.update([1], {1: probe}, frame / 5)
     assert [(verdict.track, verdict.person_id) for verdict in verdicts] == [(1, None), (2, "A")]
 
 
 def test_lingering_does_not_multiply_a_strangers_chance():
-    """Each look passes one time in 30, independently: the worst case. Ten seconds hold 50 of them."""
+    """Each probe passes one time in 30, independently: the worst case. Ten seconds hold 50 of them."""
     rng = np.random.default_rng(0)
     margins = rng.exponential(1 / np.log(10), (300, 50)) - np.log10(30)
     assert np.mean((margins > 0).any(axis=1)) > 0.7
@@ -88,6 +88,6 @@ def test_however_tracks_jump_between_faces_no_visit_mixes_people(seed):
         if frame % 10 == 0:
             faces = rng.permutation(4)
         due = visits.due(range(4), frame / 5)
-        looks = {track: Look(matches[faces[track]], FACES[faces[track]], is_good=True) for track in due}
-        verdicts += visits.update(range(4), looks, frame / 5)
+        probes = {track: MatchedProbe(matches[faces[track]], FACES[faces[track]], is_good=True) for track in due}
+        verdicts += visits.update(range(4), probes, frame / 5)
     assert sorted(verdict.person_id or "-" for verdict in verdicts + visits.end_all()) == ["-", "-", "A", "B"]

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.vision.measured_face import MeasuredFace, clear_subject
 from edge.vision.photos import read_photo
 from edge.vision.quality import TO_ENROL, TO_RECOGNISE, Flaw
-from edge.vision.sighting import Sighting, clear_subject
 from edge.vision.tracking import Tracker
 from tests.scenes import portrait, scene
 
@@ -19,7 +19,7 @@ def test_near_and_far_faces_are_found_in_one_frame(engine, orl):
     assert len(faces) == 3 and faces[2].eye_distance < 24
     for face, (_, x, y, scale) in zip(faces, placed, strict=True):
         assert face.box.centre == pytest.approx((x + 46 * scale, y + 66 * scale), abs=12 * scale)
-        assert Sighting.of(image, face).quality.flaw(TO_RECOGNISE) is None
+        assert MeasuredFace.of(image, face).quality.flaw(TO_RECOGNISE) is None
 
 
 def test_noise_holds_no_face(engine):
@@ -39,7 +39,7 @@ def test_a_dark_face_and_a_tight_crop_are_found(engine, orl, change):
 def test_alignment_undoes_a_turn_and_a_zoom(engine, orl):
     upright = portrait(orl[0][0])
     turned = cv2.warpAffine(upright, cv2.getRotationMatrix2D((320, 240), 25, 1.4), (640, 480))
-    first, second = (Sighting.of(image, *engine.landmarker.find(image)).face for image in (upright, turned))
+    first, second = (MeasuredFace.of(image, *engine.landmarker.find(image)).face for image in (upright, turned))
     assert np.abs(first.landmarks.points - second.landmarks.points)[:, :2].mean() < 1
     assert np.corrcoef(first.image[60:160, 50:140].ravel(), second.image[60:160, 50:140].ravel())[0, 1] > 0.95
 
@@ -59,7 +59,7 @@ def test_alignment_undoes_a_turn_and_a_zoom(engine, orl):
 def test_each_flaw_is_named(engine, orl, change, flaw):
     image = portrait(orl[0][0])
     (landmarks,) = engine.landmarker.find(image)
-    assert Sighting.of(change(image), landmarks).quality.flaw(TO_ENROL) == flaw
+    assert MeasuredFace.of(change(image), landmarks).quality.flaw(TO_ENROL) == flaw
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import PIL.Image
 
 from edge.lab.protocols import Protocol
 from edge.vision.landmarker import LiteRtLandmarker
+from edge.vision.measured_face import off_centre
 from edge.vision.photos import read_photo
-from edge.vision.sighting import off_centre
 from edge.vision.still_search import find_in_still
 from tools.degradations import paint
 

@@ -11,7 +11,7 @@ import numpy as np
 from edge.devices.opencv_capture import VideoFile
 from edge.enrolment.enrolment import Enrolment, Terms
 from edge.files.listing import files_below
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.gallery.stills import faces_of
 from edge.site.state import State
 from edge.vision.face import Image
@@ -45,7 +45,10 @@ def still(workshop: Workshop) -> Iterator[str]:
     for person in sorted((workshop.data / "nuaa" / "live").iterdir()):
         Enrolment(state, engine).enrol(person.name, files_below(person)[:40:8], Terms(), lambda: None)
         photos += files_below(person)[4::13]
-    images, recogniser = [read_photo(photo).image for photo in photos], Roster(state, engine.profile).recogniser()
+    images, recogniser = (
+        [read_photo(photo).image for photo in photos],
+        GalleryLoader(state, engine.profile).recogniser(),
+    )
 
     def names(image: Image) -> list[str | None]:
         return [recogniser.match(face.probe, face.flaw).person_id for face in faces_of(Photo(image, 1), engine)]

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from edge.devices.camera import Frame
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop, best_of, round_of
 from tools.rig import ROOMY, assembled, timed
@@ -18,7 +18,7 @@ _PEOPLE, _FPS = 10_000, 15
 
 
 def classify(workshop: Workshop) -> Iterator[str]:
-    gallery = Roster(workshop.state(_PEOPLE), workshop.engine.profile).gallery()
+    gallery = GalleryLoader(workshop.state(_PEOPLE), workshop.engine.profile).gallery()
     assert gallery
     main, faces = workshop.engine.profile.main_channel, list(map(workshop.by_channel, workshop.fitting_set[0][::17]))
     plain = np.random.default_rng(0).standard_normal((_PEOPLE * SAMPLES, main.dim), np.float32)

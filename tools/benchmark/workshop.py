@@ -18,7 +18,7 @@ from edge.enrolment.sampling import take_samples
 from edge.features.feature import Vector
 from edge.files.listing import entries, files_below
 from edge.gallery.engine import Engine
-from edge.gallery.loader import Roster
+from edge.gallery.loader import GalleryLoader
 from edge.lab.evaluation import Evaluation, Method
 from edge.recognition.profile import Description
 from edge.site.state import State, create_state
@@ -131,7 +131,7 @@ class Workshop:
         return State(copy)
 
     def _fill(self, state: State, people: int) -> None:
-        roster = Roster(state, self.engine.profile)
+        loader = GalleryLoader(state, self.engine.profile)
         packed = take_samples(files_below(self.data / "orl")[0], self.engine)[0].packed if people <= 1000 else b""
         vectors = self.synthetic(people)
         with state.people.changing():
@@ -139,8 +139,8 @@ class Workshop:
                 person_id = state.people.add(f"Synthetic {number}")
                 for row in range(number * SAMPLES, (number + 1) * SAMPLES):
                     description = {channel: rows[row] for channel, rows in vectors.items()}
-                    roster.vectors.store(state.faces.add(person_id, packed), description)
-        roster.cache_gallery_calibration()
+                    loader.vectors.store(state.faces.add(person_id, packed), description)
+        loader.cache_gallery_calibration()
         state.database.close()
 
     def _python_of(self, name: str) -> Path:

@@ -9,9 +9,9 @@ from tqdm import tqdm
 from edge.files.listing import files_below
 from edge.vision.face import AlignedFace
 from edge.vision.landmarker import LiteRtLandmarker
+from edge.vision.measured_face import MeasuredFace, off_centre
 from edge.vision.photos import read_photo
 from edge.vision.quality import TO_RECOGNISE
-from edge.vision.sighting import Sighting, off_centre
 from edge.vision.still_search import find_in_still
 from tools.fit.statistics import Labels
 
@@ -29,10 +29,10 @@ class Subjects:
         for photo in tqdm(files_below(folder), f"aligning {folder.name}", disable=None):
             image = read_photo(photo).image
             if found := find_in_still(landmarker, image):
-                sighting = Sighting.of(image, min(found, key=lambda face: off_centre(face, image)))
-                if not sighting.quality.flaw(TO_RECOGNISE):
+                measured = MeasuredFace.of(image, min(found, key=lambda face: off_centre(face, image)))
+                if not measured.quality.flaw(TO_RECOGNISE):
                     subjects.photos.append(photo)
-                    subjects.faces.append(sighting.face)
+                    subjects.faces.append(measured.face)
         return subjects
 
     @property

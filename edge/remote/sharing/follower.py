@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 
-from edge.devices.mqtt_session import Session
+from edge.devices.mqtt_stepped import SteppedConnection
 from edge.errors import LassogateError
 from edge.gallery.memory import Budget
 from edge.remote.sharing.keys import VERSION, SharingKeys, version_held
@@ -37,8 +37,8 @@ _EMPTY = hash_of([])
 
 
 class Follower:
-    def __init__(self, state: State, keys: SharingKeys, session: Session, budget: Budget) -> None:
-        self._state, self._session, self._budget = state, session, budget
+    def __init__(self, state: State, keys: SharingKeys, connection: SteppedConnection, budget: Budget) -> None:
+        self._state, self._connection, self._budget = state, connection, budget
         self._owner, self._envelope, self._admin = keys.owner, Envelope(keys), Admin(state, f"owner {keys.owner}")
         self._producers = {channel.producer for channel in budget.profile.channels}
         self._head: Head | None = None
@@ -51,10 +51,10 @@ class Follower:
         self._is_key_wrong, self._reported = False, Report(0, "offline")
 
     def serve(self, goes_on: Callable[[], bool], tell: Callable[[Condition], None]) -> None:
-        self._session.listen(roster_topic(self._owner, "head"))
+        self._connection.listen(roster_topic(self._owner, "head"))
         while goes_on():
             is_busy = self._is_behind and time.monotonic() >= self._retry_at
-            for topic, message in self._session.heard(0 if is_busy else _POLL_S).items():
+            for topic, message in self._connection.heard(0 if is_busy else _POLL_S).items():
                 self._take_head(topic, message)
             if self._is_behind and time.monotonic() >= self._retry_at:
                 self._catch_up()
@@ -123,7 +123,7 @@ class Follower:
                 self._take_shelf(prefix, [] if wanted == _EMPTY else held)
             else:
                 topics[roster_topic(self._owner, f"shelves/{prefix}")] = prefix
-        for topic, message in self._session.retained(topics).items():
+        for topic, message in self._connection.retained(topics).items():
             shelf = self._envelope.verified(topic, message, Shelf)
             if shelf and hash_of(shelf) == self._head.shelves[topics[topic]]:
                 self._take_shelf(topics[topic], shelf)
@@ -144,7 +144,7 @@ class Follower:
         self._listed[prefix], self._progress_at = hash_of(shelf), time.monotonic()
 
     def _fetch_people(self, stamps: dict[str, bytes]) -> None:
-        messages = self._session.retained([roster_topic(self._owner, f"people/{person_id}") for person_id in stamps])
+        messages = self._connection.retained([roster_topic(self._owner, f"people/{person_id}") for person_id in stamps])
         opened = (self._envelope.verified(topic, message, Record) for topic, message in messages.items())
         records = [record for record in opened if record and record.stamp == stamps.get(record.person.id)]
         if not records:
@@ -189,4 +189,4 @@ class Follower:
     def _tell_owner(self, name: str, content: object) -> None:
         topic = roster_topic(self._state.config.device, name)
         # A door that may only read must follow all the same.
-        self._session.offer(topic, self._envelope.encrypted(topic, content))
+        self._connection.offer(topic, self._envelope.encrypted(topic, content))

@@ -5,7 +5,7 @@ import threading
 from contextlib import closing, suppress
 
 from edge.devices.mqtt import Broker
-from edge.devices.mqtt_session import Session
+from edge.devices.mqtt_stepped import SteppedConnection
 from edge.errors import LassogateError
 from edge.gallery.memory import Budget
 from edge.remote.sharing.follower import Follower
@@ -59,14 +59,14 @@ class Link:
         def goes_on() -> bool:
             return not finished.is_set() and state.database.setting(KEYS) == sealed
 
-        with closing(Session(self._broker, f"lassogate-{state.config.device}.roster")) as session:
+        with closing(SteppedConnection(self._broker, f"lassogate-{state.config.device}.roster")) as connection:
             if keys is None:
-                withdraw(state, withdrawing, session)
+                withdraw(state, withdrawing, connection)
             elif keys.private:
                 producers = {channel.producer for channel in self._budget.profile.channels}
-                Owner(state, keys, session, producers).serve(goes_on, self._tell)
+                Owner(state, keys, connection, producers).serve(goes_on, self._tell)
             else:
-                Follower(state, keys, session, self._budget).serve(goes_on, self._tell)
+                Follower(state, keys, connection, self._budget).serve(goes_on, self._tell)
 
     def _tell(self, condition: Condition) -> None:
         database = self._state.database

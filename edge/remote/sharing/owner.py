@@ -9,7 +9,7 @@ from time import monotonic
 
 from edge.access.allowance import Allowance
 from edge.access.events import rfc3339
-from edge.devices.mqtt_session import Session
+from edge.devices.mqtt_stepped import SteppedConnection
 from edge.remote.sharing.keys import VERSION, WITHDRAWING, SharingKeys, next_version, version_held
 from edge.remote.sharing.messages import Condition, Envelope, Head, Report, Rules, hash_of, roster_topic
 from edge.remote.sharing.records import record_of, rules_of
@@ -21,8 +21,8 @@ _POLL_S = 0.05
 
 
 class Owner:
-    def __init__(self, state: State, keys: SharingKeys, session: Session, producers: set[str]) -> None:
-        self._state, self._shared, self._session, self._producers = state, state.shared, session, producers
+    def __init__(self, state: State, keys: SharingKeys, connection: SteppedConnection, producers: set[str]) -> None:
+        self._state, self._shared, self._connection, self._producers = state, state.shared, connection, producers
         self._owner, self._envelope = keys.owner, Envelope(keys)
         self._head_topic = roster_topic(keys.owner, "head")
         self._edits: int | None = None  # as of the shelves and rules that were last published
@@ -31,14 +31,14 @@ class Owner:
         self._repairs = Allowance(1, 600)
 
     def serve(self, goes_on: Callable[[], bool], tell: Callable[[Condition], None]) -> None:
-        self._check_head(self._session.retained([self._head_topic]).get(self._head_topic, b""))
-        self._session.listen(*(roster_topic("+", name) for name in ("report", "seen")))
+        self._check_head(self._connection.retained([self._head_topic]).get(self._head_topic, b""))
+        self._connection.listen(*(roster_topic("+", name) for name in ("report", "seen")))
         is_behind = True
         while goes_on():
             if is_behind or self._edits != self._shared.edits:
                 is_behind = self._publish_round()
                 tell("catching_up" if is_behind else "in_step")
-            for topic, message in self._session.heard(0 if is_behind else _POLL_S).items():
+            for topic, message in self._connection.heard(0 if is_behind else _POLL_S).items():
                 is_behind |= self._hear(topic, message)
 
     def _check_head(self, message: bytes) -> None:
@@ -54,7 +54,7 @@ class Owner:
         """People who were enrolled after the backup was taken must come off the broker too."""
         names = [f"shelves/{prefix}" for prefix in head.shelves]
         for name in names.copy():
-            for topic, message in self._session.retained([roster_topic(self._owner, name)]).items():
+            for topic, message in self._connection.retained([roster_topic(self._owner, name)]).items():
                 shelf = self._envelope.verified(topic, message, list[tuple[str, bytes]]) or []
                 names += [f"people/{person_id}" for person_id, _ in shelf]
         return names
@@ -70,10 +70,10 @@ class Owner:
             if record := record_of(self._state, person_id, self._producers):
                 self._publish(f"people/{person_id}", record)
                 sent[f"people/{person_id}"] = record.stamp
-        self._session.settle()
+        self._connection.settle()
         self._shared.mark_published(sent)
         head = self._publish("head", Head(version, self._shelves, self._rules))
-        self._session.settle()
+        self._connection.settle()
         self._state.database.set(_LAST_HEAD, hashlib.sha256(head).digest())
         return len(waiting) == _PEOPLE_PER_ROUND
 
@@ -92,11 +92,11 @@ class Owner:
 
     def _publish(self, name: str, content: object) -> bytes:
         topic = roster_topic(self._owner, name)
-        self._session.publish(topic, message := self._envelope.signed(topic, content))
+        self._connection.publish(topic, message := self._envelope.signed(topic, content))
         return message
 
     def _clear(self, name: str) -> bytes:
-        self._session.publish(roster_topic(self._owner, name), b"")
+        self._connection.publish(roster_topic(self._owner, name), b"")
         return b""
 
     def _hear(self, topic: str, message: bytes) -> bool:
@@ -115,11 +115,11 @@ class Owner:
         return False
 
 
-def withdraw(state: State, owner: str, session: Session) -> None:
+def withdraw(state: State, owner: str, connection: SteppedConnection) -> None:
     """The head goes first: with none, the followers keep what they have."""
     for name in ("head", *state.shared.published("*")):
-        session.publish(roster_topic(owner, name), b"")
-    session.settle()
+        connection.publish(roster_topic(owner, name), b"")
+    connection.settle()
     with state.database.transaction():
         state.shared.forget_published()
         state.database.set(WITHDRAWING, None)

@@ -13,12 +13,12 @@ _CENTRED, _ASIDE = 0.4, 0.6  # distances from the image's centre, in widths of t
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class MeasuredFace:
     face: AlignedFace
     quality: Quality
 
     @classmethod
-    def of(cls, image: Image, landmarks: Landmarks) -> "Sighting":
+    def of(cls, image: Image, landmarks: Landmarks) -> "MeasuredFace":
         face = align(image, landmarks)
         return cls(face, measure(face, landmarks, image.shape))
 

@@ -31,7 +31,7 @@ class OldBrokerError(BrokerError):
     pass
 
 
-class Session:
+class SteppedConnection:
     def __init__(self, broker: Broker, client_id: str) -> None:
         self._address = f"{broker.host}:{broker.port}"
         self._awaited: dict[int, str] = {}  # what each message id stands for

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.vision.face import CHEEKS, CHIN, FOREHEAD, NOSE_BASE, AlignedFace
-from edge.vision.sighting import Sighting
+from edge.vision.measured_face import MeasuredFace
 
 _NOSE_BRIDGE, _INNER_LIPS = 168, [13, 14]
 _BLACK_LEVEL = 16  # keeps the logarithm from magnifying the noise in shadows
@@ -32,14 +32,14 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimedFace:
     time_s: float
-    sighting: Sighting
+    measured: MeasuredFace
     eyes_open: tuple[float, float]
 
     @property
     def face(self) -> AlignedFace:
-        return self.sighting.face
+        return self.measured.face
 
     @cached_property
     def lip_gap(self) -> float:
@@ -72,7 +72,7 @@ class Moment:
         sides = (cv2.getRectSubPix(self.detail, size, (place.real + step, place.imag)) for step in (-aside, aside))
         return max(float(cv2.matchTemplate(side, sought, cv2.TM_CCOEFF_NORMED).max()) for side in sides)
 
-    def compare(self, other: "Moment", patch: Patch, reach: int = 4) -> Comparison:
+    def compare(self, other: "TimedFace", patch: Patch, reach: int = 4) -> Comparison:
         """The mesh only says where to search: the pixels say whether, and how far, the patch has moved."""
         start = self.place(patch)
         guess = (start + other.place(patch)) / 2

@@ -39,6 +39,15 @@ def pytest_sessionstart(session):
         sample_faces()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """With the research data at hand, a test that needs it may not be skipped, whatever the reason."""
+    report = yield
+    if report.skipped and "data" in item.fixturenames and os.environ.get("LASSOGATE_REQUIRE_DATA"):
+        report.outcome, report.longrepr = "failed", f"skipped although the data is there: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("LASSOGATE_DATA", ROOT.parent / "shared" / "data"))

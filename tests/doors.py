@@ -8,25 +8,36 @@ import threading
 import time
 import uuid
 from contextlib import contextmanager
+from functools import partial
 
 from paho.mqtt.publish import single
 
 from edge.access.signing import signed, verified
-from edge.daemon.wiring import Overrides, run_daemon
+from edge.daemon.run import Overrides, run_daemon
 from edge.site.state import State
+from edge.web.host import host_console
 from tests.brokers import eventually
 from tests.scenes import portrait, scene
 from tools.puppet import eyes_shut
+from tools.rig import logged
 
 KEYS = {name: (name * 9).encode() for name in ("admin", "claim", "unlock")}
 COMMAND_TOPIC = "lassogate/door/command"
+PINS = """pulse_s = 0.6
+held_open_s = 1
+relay = { pin = 17, active_high = false }
+exit_button = { pin = 5, active_when = "closed" }
+contact = { pin = 6, active_when = "closed" }
+tamper = { pin = 13, active_when = "closed" }
+fire = { pin = 19, active_when = "closed" }
+"""
 
 
 class Site:
     def __init__(self, folder, camera, broker, engine, orl):
         self.folder, self.camera, self.broker = folder, camera, broker
         member = portrait(orl[4][6])
-        self.blinking = [member] * 4 + [eyes_shut(member, *engine.landmarker.find(member))] * 2
+        self.live = [member] * 4 + [eyes_shut(member, *engine.landmarker.find(member))] * 2
         for name, key in KEYS.items():
             (folder / f"{name}.key").write_bytes(key + b"\n")
         self.configure()
@@ -39,12 +50,12 @@ class Site:
         )
 
     def logged(self, *types):
-        return [event for event in State(self.folder).events.after(0, 10**6) if not types or event.event_type in types]
+        return [event for event in logged(State(self.folder)) if not types or event.event_type in types]
 
     def come_again(self):
         self.camera.image = scene()
         time.sleep(3.2)
-        self.camera.image = self.blinking
+        self.camera.image = self.live
 
     def command(self, word, key="admin", **fields):
         body = {"command": word, "id": uuid.uuid4().hex, "deadline": time.time() + 50} | fields
@@ -68,13 +79,14 @@ class Site:
                 daemon.kill()
 
     @contextmanager
-    def thread(self, heard, **overrides):
+    def thread(self, heard, with_console=False, **overrides):
         """In this process, where the mock pins can be seen. Gives a list that gets any error."""
         stop, errors, online = threading.Event(), [], heard.texts("availability").count("online")
 
         def run():
             try:
-                run_daemon(State(self.folder), Overrides(**overrides), stop)
+                state = State(self.folder)
+                run_daemon(state, Overrides(**overrides), stop, partial(host_console, state) if with_console else None)
             except Exception as error:  # noqa: BLE001
                 errors.append(error)
 
@@ -85,6 +97,12 @@ class Site:
         finally:
             stop.set()
             thread.join()
+
+
+def pulses(relay):
+    """It is active low."""
+    levels = [change.state for change in relay.states]
+    return levels[levels.index(True) :].count(False) if True in levels else 0
 
 
 def unlocks(heard):

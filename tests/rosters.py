@@ -7,14 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from edge.gallery.loader import GalleryLoader
-from edge.site.admin import Admin
 
 NAMES = ["J.R. Doe", "Zoë", "李明", "a/b", "+", "#", "unknown", "=1+1", "'=1+1", "a;@b", '<b>"x", y</b>', "007"]
 
 
 def add_made_up(state, engine, name, faces=2, face_bytes=100):
     """Their faces are noise, and cannot be unpacked."""
-    person, loader, rng = Admin(state).add_person(name), GalleryLoader(state, engine.profile), np.random.default_rng()
+    person, loader, rng = (
+        state.admin().add_person(name),
+        GalleryLoader(state, state.config, engine.profile),
+        np.random.default_rng(),
+    )
     with state.people.changing():
         for _ in range(faces):
             vectors = {each: rng.normal(size=each.dim).astype(np.float32) for each in engine.profile.channels}
@@ -23,7 +26,7 @@ def add_made_up(state, engine, name, faces=2, face_bytes=100):
 
 
 def contents(state):
-    with state.database.transaction(writing=False):
+    with state.database.snapshot():
         people = [
             (
                 replace(person, last_seen=None),

@@ -2,19 +2,16 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from edge.access.events import Event
-from edge.daemon.frame_loop import FrameLoop
-from edge.daemon.terminal import Terminal
+from edge.daemon.wiring import Daemon, Surroundings, assembled
 from edge.devices.camera import Frame
 from edge.devices.mqtt import Broker
-from edge.devices.systemd import SystemdNotifier
 from edge.gallery.engine import Engine
-from edge.gallery.loader import GalleryLoader
-from edge.gallery.updater import GalleryUpdater
 from edge.site.state import State, create_state
+from edge.store.selection import Selection
 from edge.vision.face import Image
 
 DOOR = '[door]\nfactors = "face"\n'
@@ -31,18 +28,13 @@ def configured(folder: Path, settings: str) -> State:
     return State(folder)
 
 
-@contextmanager
-def assembled(state: State, engine: Engine, broker: Broker | None = None) -> Iterator[tuple[Terminal, FrameLoop]]:
+def daemon_of(state: State, engine: Engine, broker: Broker | None = None) -> AbstractContextManager[Daemon]:
     """With a broker, it drives the outputs too."""
-    stop = threading.Event()
-    with (
-        closing(Terminal(state, replay=True, drive_outputs=bool(broker), stop=stop)) as terminal,
-        closing(GalleryUpdater(GalleryLoader(state, engine.profile), state.people)) as roster,
-    ):
-        loop = FrameLoop(state, engine, roster, terminal, SystemdNotifier(), stop)
-        terminal.start(broker, loop.enrolment)
-        yield terminal, loop
-        loop.finish()
+    return assembled(state, Surroundings(broker=broker, drive_outputs=bool(broker), engine=engine), threading.Event())
+
+
+def logged(state: State, after_seq: int = 0) -> list[Event]:
+    return list(state.events.select(Selection(), after_seq, state.events.last_seq))
 
 
 def timed(images: Iterable[Image], fps: float) -> Iterator[Frame]:
@@ -51,6 +43,6 @@ def timed(images: Iterable[Image], fps: float) -> Iterator[Frame]:
 
 def play(state: State, engine: Engine, images: Iterable[Image], fps: float) -> list[Event]:
     before = state.events.last_seq
-    with assembled(state, engine) as (_, loop):
-        loop.replay(timed(images, fps), paced=False)
-    return state.events.after(before, 10**6)
+    with daemon_of(state, engine) as daemon:
+        daemon.loop.replay(timed(images, fps), paced=False)
+    return logged(state, before)

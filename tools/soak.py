@@ -25,11 +25,11 @@ from edge.enrolment.enrolment import Enrolment, Terms
 from edge.gallery.engine import Engine
 from edge.gallery.memory import resident_mb
 from edge.lab.sample_faces import sample_faces
-from edge.store.event_log import Selection
+from edge.store.selection import Selection
 from edge.vision.face import Image
 from edge.vision.photos import read_photo
 from tools.puppet import eyes_shut
-from tools.rig import DOOR, assembled, new_state, timed
+from tools.rig import DOOR, daemon_of, new_state, timed
 
 _FPS, _READINGS = 10, 20
 
@@ -70,9 +70,9 @@ def main() -> None:
             looks += [(image, eyes_shut(image, face)) for face in engine.landmarker.find(image, thorough=True)]
         broker = broker_from(state.config.mqtt, options.broker) if options.broker else None
         frames, readings = timed(crowd(looks), _FPS), []
-        with assembled(state, engine, broker) as (_, loop):
+        with daemon_of(state, engine, broker) as daemon:
             for _ in range(_READINGS):
-                loop.replay(islice(frames, options.frames // _READINGS), paced=False)
+                daemon.loop.replay(islice(frames, options.frames // _READINGS), paced=False)
                 readings.append(resident_mb())
                 print(f"{readings[-1]:.1f} MB", flush=True)
         events = Counter(str(event.event_type) for event in state.events.select(Selection(), 0, state.events.last_seq))

@@ -38,6 +38,9 @@ class EventType(StrEnum):
     READER_RESTORED = "reader_restored"
     LOG_FAILED = "log_failed"
     LOG_RESTORED = "log_restored"
+    EVENTS_DROPPED = "events_dropped"
+    DATA_DAMAGED = "data_damaged"
+    PART_FAILED = "part_failed"
     MEMORY_LIMIT = "memory_limit"
 
 
@@ -45,9 +48,20 @@ VERDICTS = frozenset({EventType.IDENTIFIED, EventType.UNKNOWN, EventType.UNASSES
 DECISIONS = frozenset({EventType.GRANTED, EventType.DENIED})
 ALARMS = frozenset(
     {
-        *(EventType.WATCHLIST, EventType.REPEATED_REFUSALS, EventType.FORCED_OPEN, EventType.HELD_OPEN),
-        *(EventType.TAMPER, EventType.FIRE, EventType.CAMERA_LOST, EventType.CAMERA_COVERED),
-        *(EventType.READER_LOST, EventType.LOG_FAILED, EventType.MEMORY_LIMIT),
+        EventType.WATCHLIST,
+        EventType.REPEATED_REFUSALS,
+        EventType.FORCED_OPEN,
+        EventType.HELD_OPEN,
+        EventType.TAMPER,
+        EventType.FIRE,
+        EventType.CAMERA_LOST,
+        EventType.CAMERA_COVERED,
+        EventType.READER_LOST,
+        EventType.LOG_FAILED,
+        EventType.EVENTS_DROPPED,
+        EventType.DATA_DAMAGED,
+        EventType.PART_FAILED,
+        EventType.MEMORY_LIMIT,
     }
 )
 
@@ -73,13 +87,15 @@ class Event:
     command_id: str | None = None
     clock_ok: bool | None = None
     replay: bool = False
+    detail: str | None = None  # of a fault, in words
 
     def as_dict(self) -> dict[str, object]:
         return {key: getattr(self, key) for key in EVENT_KEYS}  # `asdict` copies deeply, at ten times the cost
 
     @property
     def notes(self) -> str:
-        return ", ".join(filter(None, (self.reason, self.cue, *(self.lists or ()), "replay" * self.replay)))
+        notes = (self.reason, self.cue, *(self.lists or ()), self.detail, "replay" if self.replay else None)
+        return ", ".join(filter(None, notes))
 
     def cells(self) -> list[object]:
         return [", ".join(value) if isinstance(value, tuple) else value for value in self.as_dict().values()]

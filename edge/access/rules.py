@@ -31,6 +31,7 @@ class Denial(StrEnum):
     TOO_MANY_ATTEMPTS = "too_many_attempts"
     TOO_LATE = "too_late"
     LOG_FAILED = "log_failed"
+    STORE_FAILED = "store_failed"
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
     from edge.gallery.engine import Engine
-    from edge.site.admin import Admin
     from edge.site.state import State
 
 Command = Callable[..., None]
@@ -47,16 +46,10 @@ def with_state(command: Command) -> Command:
         from edge.site.state import State
 
         state = State(folder, config)
-        with closing(state.database):
+        with closing(state):
             command(state, **options)
 
     return state_option(config_option(opening))
-
-
-def admin_of(state: "State") -> "Admin":
-    from edge.site.admin import Admin
-
-    return Admin(state)
 
 
 def load_engine(state: "State") -> "Engine":
@@ -65,7 +58,7 @@ def load_engine(state: "State") -> "Engine":
     from edge.gallery.loader import GalleryLoader
 
     engine = Engine.of(state)
-    vectors = GalleryLoader(state, engine.profile).vectors
+    vectors = GalleryLoader(state, state.config, engine.profile).vectors
     if missing := vectors.missing():
         for face_ids in progress("person", missing):
             vectors.rebuild(face_ids)

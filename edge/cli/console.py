@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.common import admin_of, say, secret, with_state
+from edge.cli.common import say, secret, with_state
 from edge.cli.run import prepare_to_serve
 from edge.errors import UsageError
 
@@ -55,7 +55,7 @@ def kiosk(state: "State") -> None:
     from edge.web.access import console_urls, new_kiosk_token
 
     _require_password(state)
-    token = new_kiosk_token(state, admin_of(state))
+    token = new_kiosk_token(state, state.admin())
     for url in console_urls(state.config.console):
         say(f"{url}kiosk#{token}")
 

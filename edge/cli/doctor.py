@@ -28,4 +28,4 @@ def doctor(state: "State", as_json: bool) -> None:
             say(f"{finding.level:<7}  {finding.subject:<11}  {finding.text}")
             if finding.remedy:
                 say(f"{'':<22}{finding.remedy}")
-    sys.exit(has_failed * 1)
+    sys.exit(1 if has_failed else 0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.access.events import rfc3339
-from edge.cli.common import admin_of, config_option, say, state_option, with_state
+from edge.cli.common import config_option, say, state_option, warn, with_state
 
 if TYPE_CHECKING:
     from edge.site.state import State
@@ -23,8 +23,16 @@ def door() -> None:
 @with_state
 def lock_down(state: "State", off: bool) -> None:
     """Let nobody in, across restarts too. The exit button and the fire signal keep working."""
-    admin_of(state).lock_down(not off)
-    say("The lock-down is lifted" if off else "The door is locked down")
+    from edge.daemon import control_socket
+
+    if off:
+        state.admin().lock_down(False)
+        say("The lock-down is lifted")
+        return
+    warning = control_socket.lock_down(state.admin(), state.folder)
+    say("The door is locked down")
+    if warning:
+        warn(warning)
 
 
 @door.command("accept-clock")
@@ -33,8 +41,8 @@ def accept_clock(state: "State") -> None:
     """Believe the clock although the log holds later times, as it does after the clock has run ahead."""
     now = rfc3339(datetime.now(UTC))
     with state.database.transaction():
-        state.events.set_latest_time(now)
-        admin_of(state).record("clock accepted")
+        state.events.accept_clock(now)
+        state.admin().record("clock accepted")
     say(f"Accepted {now}")
 
 

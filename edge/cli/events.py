@@ -20,7 +20,8 @@ from edge.errors import UsageError
 
 if TYPE_CHECKING:
     from edge.site.state import State
-    from edge.store.event_log import EventLog, Selection
+    from edge.store.event_log import EventLog
+    from edge.store.selection import Selection
 
 _ON_A_SCREEN = 50
 _POLL_S = 0.2

@@ -9,7 +9,7 @@ import click
 
 from edge.access.people import Person, clean_name
 from edge.access.schedule import day_of
-from edge.cli.common import PATH, admin_of, json_option, output, say, say_json, say_table, warn, with_state
+from edge.cli.common import PATH, json_option, output, say, say_json, say_table, warn, with_state
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def set_terms(
             valid_until=_day(last, old.valid_until),
             consent=old.consent if consent is None else None if consent.lower() == "none" else consent or None,
         )
-        new = admin_of(state).set_terms(new)
+        new = state.admin().set_terms(new)
     _describe(state, new)
 
 
@@ -114,9 +114,8 @@ def _day(given: str | None, old: str | None) -> str | None:
 
 
 def _describe(state: "State", person: Person) -> None:
-    from edge.site.clock import denial_now
 
-    reason = denial_now(state, person)
+    reason = state.rules.denial_for(person)
     now = ("May enter now", f"no: {reason}" if reason else "yes")
     consent = f"{person.consent} ({(person.consent_at or '')[:10]})" if person.consent else "-"
     more = ("Consent", consent), ("Last seen", person.last_seen or "-"), ("Id", person.id)
@@ -129,7 +128,7 @@ def _describe(state: "State", person: Person) -> None:
 @with_state
 def rename(state: "State", name: str, new_name: str) -> None:
     """Give a person another name. Their id stays."""
-    admin_of(state).rename(state.people.require(clean_name(name)), new_name)
+    state.admin().rename(state.people.require(clean_name(name)), new_name)
     say(f"Renamed {name} to {new_name}")
 
 
@@ -138,7 +137,7 @@ def rename(state: "State", name: str, new_name: str) -> None:
 @with_state
 def remove(state: "State", name: str) -> None:
     """Remove a person, with their faces and vectors. The logs keep their name."""
-    for note in admin_of(state).remove(state.people.require(clean_name(name))):
+    for note in state.admin().remove(state.people.require(clean_name(name))):
         warn(note)
     say(f"Removed {name}")
 
@@ -148,7 +147,7 @@ def remove(state: "State", name: str) -> None:
 @with_state
 def erase(state: "State", name: str) -> None:
     """Remove a person, if they are still enrolled, and take their name out of the logs."""
-    for note in admin_of(state).erase(clean_name(name)):
+    for note in state.admin().erase(clean_name(name)):
         warn(note)
     say(f"Erased {name}")
 

@@ -8,7 +8,7 @@ import click
 from edge.access.cards import clean_card
 from edge.access.people import SEVERITIES, clean_name
 from edge.access.schedule import Group, day_of
-from edge.cli.common import admin_of, counted, json_option, say, say_json, say_table, secret, with_state
+from edge.cli.common import counted, json_option, say, say_json, say_table, secret, with_state
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def set_group(
         zone = old.time_zone if time_zone is None else None if time_zone.lower() == "none" else time_zone
         on_holidays = old.on_holidays if on_holidays is None else on_holidays
         doors = () if doors == ("all",) else doors or old.doors
-        group = admin_of(state).set_group(Group(name, hours or old.hours, on_holidays, zone, doors))
+        group = state.admin().set_group(Group(name, hours or old.hours, on_holidays, zone, doors))
     say(f"{group.name}: {group.summary}")
 
 
@@ -70,7 +70,7 @@ def list_groups(state: "State", as_json: bool) -> None:
 @with_state
 def remove_group(state: "State", name: str) -> None:
     """Remove a group. Its members lose its hours."""
-    admin_of(state).remove_group(clean_name(name))
+    state.admin().remove_group(clean_name(name))
     say(f"Removed {name}")
 
 
@@ -87,7 +87,7 @@ def holidays() -> None:
 def add_holiday(state: "State", first: str, last: str | None, name: str) -> None:
     """Add a day, or all from FIRST to LAST, written as 2027-12-25."""
     first_day, last_day = day_of(first), day_of(last or first)
-    admin_of(state).add_holiday(first_day, last_day, name)
+    state.admin().add_holiday(first_day, last_day, name)
     say(f"Added {counted((last_day - first_day).days + 1, 'day')} from {first_day}")
 
 
@@ -108,7 +108,7 @@ def list_holidays(state: "State", as_json: bool) -> None:
 @with_state
 def remove_holiday(state: "State", first: str) -> None:
     """Remove the holiday that begins on this day."""
-    admin_of(state).remove_holiday(day_of(first))
+    state.admin().remove_holiday(day_of(first))
     say(f"Removed {first}")
 
 
@@ -123,7 +123,7 @@ def watchlists() -> None:
 @with_state
 def set_watch_list(state: "State", name: str, severity: str) -> None:
     """Set the severity of a list's alarms."""
-    admin_of(state).set_severity(name, severity)
+    state.admin().set_severity(name, severity)
     say(f"{name}: {severity}")
 
 
@@ -151,7 +151,7 @@ def cards() -> None:
 def add_card(state: "State", name: str, number: str | None) -> None:
     """Give a person a card or PIN. Without NUMBER it is asked for, which keeps it out of the shell's history."""
     person = state.people.require(clean_name(name))
-    admin_of(state).add_card(person, card_number(number))
+    state.admin().add_card(person, card_number(number))
     say(f"{name} has {counted(state.people.require(person.name).cards, 'card')}")
 
 
@@ -161,7 +161,7 @@ def add_card(state: "State", name: str, number: str | None) -> None:
 @with_state
 def remove_card(state: "State", name: str, number: str | None) -> None:
     """Take away one of a person's cards, or without NUMBER all of them."""
-    removed = admin_of(state).remove_cards(state.people.require(clean_name(name)), number)
+    removed = state.admin().remove_cards(state.people.require(clean_name(name)), number)
     say(f"Removed {counted(removed, 'card')} of {name}")
 
 

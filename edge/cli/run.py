@@ -35,7 +35,7 @@ def run(state: "State", source: str | None, fps: float | None, broker: str | Non
     stop = prepare_to_serve()
     gc.disable()  # importing makes little garbage, and looking for it takes a tenth of the start
     try:
-        from edge.daemon.wiring import Overrides, run_daemon
+        from edge.daemon.run import Overrides, run_daemon
         from edge.web.host import host_console
     finally:
         gc.freeze()

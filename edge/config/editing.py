@@ -10,7 +10,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from edge.config.settings import config_text, parse_config
 from edge.errors import UsageError
-from edge.files.private import replacing
+from edge.files.private import folder_locked, replacing
 
 
 def value_of(text: str) -> object:
@@ -22,7 +22,14 @@ def value_of(text: str) -> object:
 
 
 def edit_config(path: Path, values: Mapping[str, object]) -> None:
-    """Keys are dotted, as in `camera.fps`. None takes one away."""
+    """Sets keys, which are dotted, as in `camera.fps`. None takes one away."""
+    with folder_locked(path.resolve().parent):  # or of two edits at once, the later would undo the earlier
+        text = _edited(path, values)
+        with replacing(path.resolve()) as file:
+            file.write(text.encode())
+
+
+def _edited(path: Path, values: Mapping[str, object]) -> str:
     try:
         document = tomlkit.parse(config_text(path))
     except (TOMLKitError, RecursionError) as error:
@@ -38,6 +45,6 @@ def edit_config(path: Path, values: Mapping[str, object]) -> None:
             table[key] = value
         elif table.pop(key, None) is None:
             raise UsageError(f"`{dotted}` is not set in {path}")
-    parse_config(text := tomlkit.dumps(document), path)
-    with replacing(path.resolve()) as file:
-        file.write(text.encode())
+    text = tomlkit.dumps(document)
+    parse_config(text, path)
+    return text

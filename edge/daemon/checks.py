@@ -2,28 +2,36 @@
 
 import shutil
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Literal
 
-import cv2
-import numpy as np
 import psutil
 
+from edge.access.events import EventType, rfc3339
 from edge.daemon.vitals import Light, Vitals
 from edge.remote.sharing.keys import CONDITION, doors_following, stored_keys
 from edge.remote.sharing.link import ADVICE
-from edge.site.clock import clock_condition
 from edge.site.state import State
-from edge.vision.blindness import is_featureless
-from edge.vision.face import Image
+from edge.store.errors import StoreError
+from edge.store.selection import Selection
 from edge.vision.quality import TO_ENROL, TO_RECOGNISE
 
 _LEAST_DISK_MB, _LITTLE_DISK_MB = 50, 500
-_GLARING_LEVEL, _MOST_GLARE = 250, 0.25
+_MOST_GLARE = 0.25
+_FAULTS_SHOWN, _FAULTS_SHOWN_FOR = 5, timedelta(days=7)
+_FAULT_REMEDIES = {
+    EventType.DATA_DAMAGED: "The disk may be failing. Take a backup, and replace the card.",
+    EventType.PART_FAILED: "If it comes again, read `journalctl -u lassogate`.",
+    EventType.EVENTS_DROPPED: "See to the broker or the disk, or raise the limits in [log].",
+}
 _SLOWEST_FPS = 5  # below it, most blinks fall between two frames
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One line of `doctor` or of the console's health page."""
+
     subject: str
     level: Literal["ok", "warning", "failed"]
     text: str
@@ -31,11 +39,6 @@ class Finding:
 
 
 NOT_RUNNING = Finding("daemon", "warning", "not running", "Run `sudo systemctl start lassogate`, or `lassogate run`.")
-
-
-def light_of(image: Image) -> Light:
-    grey = cv2.cvtColor(np.ascontiguousarray(image[::4, ::4]), cv2.COLOR_RGB2GRAY)
-    return Light(int(np.quantile(grey, 0.9)), float(np.mean(grey >= _GLARING_LEVEL)), is_featureless(image))
 
 
 def check_light(light: Light) -> Finding:
@@ -54,7 +57,7 @@ def check_light(light: Light) -> Finding:
 
 
 def check_clock(state: State) -> Finding:
-    condition = clock_condition(state)
+    condition = state.clock.condition()
     if condition == "ok":
         return Finding("clock", "ok", f"trusted, in the zone {state.config.clock.time_zone or 'of the system'}")
     level: Literal["failed", "warning"] = "failed" if state.config.door and state.groups.all() else "warning"
@@ -66,12 +69,32 @@ def check_clock(state: State) -> Finding:
 
 
 def check_disk(state: State) -> Finding:
-    free_mb, used_mb = shutil.disk_usage(state.folder).free // 2**20, state.database.path.stat().st_size // 2**20
-    text = f"{free_mb:,} MB free; the database has {used_mb:,} MB"
+    free_mb = shutil.disk_usage(state.folder).free // 2**20
+    used_mb = sum(path.stat().st_size for path in state.folder.glob("*.db")) // 2**20
+    text = f"{free_mb:,} MB free; the store and the log have {used_mb:,} MB"
     if free_mb >= _LITTLE_DISK_MB:
         return Finding("disk", "ok", text)
     remedy = "Free some space, or set log.max_mb. Once the log cannot be written, no face opens the door."
     return Finding("disk", "failed" if free_mb < _LEAST_DISK_MB else "warning", text, remedy)
+
+
+def check_log(state: State) -> list[Finding]:
+    """The faults of the last week, which have no event that ends them."""
+    selection = Selection(list(_FAULT_REMEDIES), since=rfc3339(datetime.now(UTC) - _FAULTS_SHOWN_FOR))
+    try:
+        faults = list(islice(state.events.select(selection, 0, state.events.last_seq, backwards=True), _FAULTS_SHOWN))
+    except StoreError as error:
+        return [_log_failure(str(error))]
+    return [
+        Finding(
+            "log", "warning", f"{fault.event_type} at {fault.time}: {fault.notes}", _FAULT_REMEDIES[fault.event_type]
+        )
+        for fault in faults
+    ]
+
+
+def _log_failure(cause: str) -> Finding:
+    return Finding("log", "failed", f"no face opens the door: {cause}", "See docs/troubleshooting.md.")
 
 
 def check_memory(state: State, used_mb: float, is_running: bool) -> Finding:
@@ -117,8 +140,8 @@ def check_running(state: State, vitals: Vitals) -> list[Finding]:
         findings = [Finding("camera", "ok", camera), check_light(vitals.light)]
     if status["faces_to_rebuild"]:
         findings.append(rebuilding(status["faces_to_rebuild"]))
-    if status["log"] != "ok":
-        findings.append(Finding("log", "failed", "cannot be written, so no face opens the door", "Free some space."))
+    if vitals.log_failure:
+        findings.append(_log_failure(vitals.log_failure))
     if vitals.broker_complaint:
         findings.append(Finding("delivery", "failed", vitals.broker_complaint, "Check the broker, and [mqtt]."))
     elif vitals.has_broker:

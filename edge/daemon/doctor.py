@@ -1,6 +1,7 @@
 """`lassogate doctor`: tries each part of a terminal. While the daemon has the camera and the pins, it is asked."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -10,7 +11,7 @@ from edge.config.broker import broker_from
 from edge.config.keys import Keys
 from edge.daemon import checks
 from edge.daemon.checks import Finding
-from edge.daemon.vitals import ask_daemon
+from edge.daemon.vitals import Light, vitals_of
 from edge.devices.card_reader import CardReader
 from edge.devices.gpio import Relay, Switch
 from edge.devices.live_feed import LiveFeed
@@ -19,7 +20,8 @@ from edge.devices.mqtt_stepped import BrokerError, OldBrokerError, RefusedError,
 from edge.errors import LassogateError
 from edge.gallery.engine import Engine
 from edge.gallery.loader import GalleryLoader
-from edge.pipeline.sources import open_source
+from edge.pipeline.sources import source_named
+from edge.recognition.channel import NotFittedError
 from edge.remote.sharing.keys import stored_keys
 from edge.remote.sharing.messages import roster_topic
 from edge.site.state import InUseError, State, claimed
@@ -45,6 +47,8 @@ def examine(state: State) -> Iterator[Finding]:
             yield from _trying("gpio", "See docs/wiring.md.", _pins, state)
             yield from _trying("reader", _PLUG_IN, _reader, state)
     yield from _trying("models", "Run `lassogate models fetch`.", lambda state: _models(state, is_running), state)
+    yield from _trying("faces", "Restore a backup.", _faces, state)
+    yield from checks.check_log(state)
     yield from _trying("keys", "See docs/remote.md.", _keys, state)
     yield from _trying("broker", "Check that it runs, and mqtt.url and the TLS files.", _broker, state)
     yield from (checks.check_clock(state), checks.check_disk(state))
@@ -58,7 +62,7 @@ def _trying(subject: str, remedy: str, check: Callable[[State], Iterable[Finding
 
 
 def _daemon(state: State) -> Iterator[Finding]:
-    vitals = ask_daemon(state)
+    vitals = vitals_of(state.folder)
     if vitals is None:
         raise LassogateError("it runs but does not answer; it may still be starting")
     yield Finding("daemon", "ok", f"version {vitals.status['version']}, with {vitals.status['people']} people")
@@ -71,22 +75,21 @@ def _daemon(state: State) -> Iterator[Finding]:
 
 
 def _camera(state: State) -> Iterator[Finding]:
-    camera = state.config.camera
-    source = open_source(camera.source, camera, None)
+    source = source_named(None, state.config.camera, None)
     if isinstance(source, LiveFeed):
-        with closing(source):
-            time.sleep(_EXPOSURE_SETTLES_S)
-            frame = source.take(camera.stall_s)
+        with closing(source.open_camera()) as camera:
+            settled_at = time.monotonic() + _EXPOSURE_SETTLES_S
+            image = camera.read()
+            while time.monotonic() < settled_at:
+                image = camera.read()
     else:
-        frame = next(iter(source))
-    if frame is None:
-        raise LassogateError("it opens, but sends no frames")
-    size = f"frames of {frame.image.shape[1]} x {frame.image.shape[0]}"
+        image = next(iter(source)).image
+    size = f"frames of {image.shape[1]} x {image.shape[0]}"
     if isinstance(source, LiveFeed):
         yield Finding("camera", "ok", size)
     else:
         yield Finding("camera", "warning", f"a recording, with {size}", "A recording opens no door; name a camera.")
-    yield checks.check_light(checks.light_of(frame.image))
+    yield checks.check_light(Light.of(image))
 
 
 def _pins(state: State) -> Iterator[Finding]:
@@ -116,19 +119,31 @@ def _reader(state: State) -> Iterator[Finding]:
 
 
 def _models(state: State, is_running: bool) -> Iterator[Finding]:
-    roster = GalleryLoader(state, Engine.of(state).profile)
-    if not roster.is_calibrated:
+    try:
+        loader = GalleryLoader(state, state.config, Engine.of(state).profile)
+    except NotFittedError as error:
+        yield Finding("models", "failed", f"nobody is named: {error}", "Then run `lassogate calibrate`, and restart.")
+        return
+    if not loader.is_calibrated:
         yield Finding("models", "failed", "these channels name nobody yet", "Run `lassogate calibrate`.")
     else:
         yield Finding("models", "ok", "all load, and their SHA-256 is right")
-        if roster.has_outdated_calibration:
+        if loader.has_outdated_calibration:
             text = "it was made for other channels or an earlier network, so it is not applied"
             yield Finding("calibration", "warning", text, "Run `lassogate calibrate NON_MEMBERS` again.")
     if not is_running:
-        if missing := roster.vectors.missing():
+        if missing := loader.vectors.missing():
             yield checks.rebuilding(sum(map(len, missing)))
-        needed_mb = roster.budget.needed_mb(state.faces.count(), state.people.count_with_faces())
+        needed_mb = loader.budget.needed_mb(state.faces.count(), state.people.count_with_faces())
         yield checks.check_memory(state, needed_mb, False)
+
+
+def _faces(state: State) -> Iterator[Finding]:
+    damaged = [face_id for face_id, is_sound in state.faces.check().items() if not is_sound]
+    for person_id, count in Counter(state.faces.owners_of(damaged)).items():
+        if person := state.people.by_id(person_id):
+            text = f"{count} of the {person.faces} stored faces of {person.name} cannot be read"
+            yield Finding("faces", "failed", text, "Enrol them again, from a new photo or at the camera.")
 
 
 def _keys(state: State) -> Iterator[Finding]:

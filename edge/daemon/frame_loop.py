@@ -1,66 +1,54 @@
-"""What the daemon does with each frame, and with the lack of one."""
+"""The main thread's loop, over a camera or a recording. It turns whether or not there are frames."""
 
-import json
 import math
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
-from edge.access.challenge import PROMPT_TEXTS, Prompt
+from edge.access.allowance import Allowance
 from edge.access.events import EventType
-from edge.config.door import DEFAULT_REACH_M
-from edge.daemon.terminal import Terminal
+from edge.config.settings import Config
+from edge.daemon.camera_watch import CameraWatch
+from edge.daemon.frame_handler import FrameHandler
+from edge.daemon.health import Health
 from edge.devices.camera import Frame
 from edge.devices.live_feed import LiveFeed
 from edge.devices.systemd import SystemdNotifier
-from edge.door.doorkeeper import Doorkeeper
-from edge.enrolment.at_camera import CameraEnrolment
 from edge.errors import LassogateError
-from edge.gallery.engine import Engine
+from edge.events.recorder import Recorder
 from edge.gallery.memory import resident_mb
-from edge.gallery.updater import GalleryUpdater
-from edge.pipeline.face_pipeline import FacePipeline, TrackedFace
-from edge.pipeline.nearest_face import NearestFace
-from edge.recognition.visit import Verdict
-from edge.site.state import State
-from edge.vision.blindness import is_featureless
+from edge.store.errors import StoreError
 
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _FRAME_WAIT_S = 0.2
-_CHECK_INTERVAL_S = 1.0
-_CAMERA_EVENTS = {
-    "ok": (EventType.CAMERA_RESTORED, None),
-    "lost": (EventType.CAMERA_LOST, "no_frames"),
-    "covered": (EventType.CAMERA_COVERED, "no_detail"),
-}
+_FIRST_FRAME_WAIT_S = 10.0  # besides `stall_s`, since a camera takes time to open
+_MEMORY_CHECK_INTERVAL_S = 1.0
+_STORE_ALARM_INTERVAL_S = 3600.0
 
 
 class FrameLoop:
+    """Paces the frames, feeds systemd's watchdog, and holds the daemon to its memory limit."""
+
     def __init__(
         self,
-        state: State,
-        engine: Engine,
-        roster: GalleryUpdater,
-        terminal: Terminal,
-        supervisor: SystemdNotifier,
+        config: Config,
+        handler: FrameHandler,
+        health: Health,
+        recorder: Recorder,
+        systemd: SystemdNotifier,
         stop: threading.Event,
     ) -> None:
-        config = self._config = state.config
-        self._roster, self._terminal, self._supervisor, self._stop = roster, terminal, supervisor, stop
-        self._reporter, self._health, self._outbox = terminal.reporter, terminal.health, terminal.outbox
-        self._pipeline = FacePipeline(engine.landmarker, roster.recogniser)
-        self._reach = NearestFace(config.door.reach_m if config.door else DEFAULT_REACH_M)
-        self._keeper: Doorkeeper | None = None
-        if config.door and terminal.entrance and terminal.claims:
-            self._keeper = Doorkeeper(config.door, config.liveness, self._pipeline, terminal.entrance, terminal.claims)
-        self._view, self._now, self._check_due = terminal.view, 0.0, -math.inf
-        self._featureless_since = math.inf
-        self.enrolment = CameraEnrolment(state, engine)
-        self._note_roster()
+        self._camera, self._limit_mb = config.camera, config.memory.limit_mb
+        self._handler, self._health, self._recorder = handler, health, recorder
+        self._systemd, self._stop = systemd, stop
+        self._camera_watch = CameraWatch(health, recorder, config.door.covered_s if config.door else math.inf)
+        self._memory_checks = Allowance(1, _MEMORY_CHECK_INTERVAL_S)
+        self._store_alarms = Allowance(1, _STORE_ALARM_INTERVAL_S)
 
     def replay(self, frames: Iterable[Frame], paced: bool) -> None:
         started = time.monotonic()
@@ -68,87 +56,60 @@ class FrameLoop:
             if self._stop.wait(max(started + frame.time_s - time.monotonic(), 0) if paced else 0):
                 return
             self._process(frame, time.monotonic())
+            if not paced:  # or the events would depend on how far the frames had run ahead of the log
+                self._recorder.flush()
+        self._recorder.flush()
 
     def watch(self, feed: LiveFeed, fps: float) -> None:
-        camera = self._config.camera
         # It may run one frame ahead, or with a camera of the same rate each frame could wait a whole interval.
-        last_frame_at = time.monotonic()
-        due = last_frame_at - 2 / fps
+        due = time.monotonic() - 2 / fps
+        lost_at = time.monotonic() + _FIRST_FRAME_WAIT_S + self._camera.stall_s
         while not self._stop.wait(max(due - time.monotonic(), 0)):
             if frame := feed.take(_FRAME_WAIT_S):
                 due = max(due + 1 / fps, time.monotonic() - 1 / fps)
-                if camera.rotation:
-                    turned = cv2.rotate(frame.image, _ROTATIONS[camera.rotation])
-                    frame = replace(frame, image=np.asarray(turned, np.uint8))
-                if self._health.camera == "lost":
-                    self._set_camera("ok")
-                self._process(frame, frame.time_s)
-                last_frame_at = frame.time_s
+                lost_at = frame.time_s + self._camera.stall_s
+                self._camera_watch.sends_frames()
+                self._process(self._upright(frame), frame.time_s)
                 continue
-            now = time.monotonic()
-            self._act_on(self._pipeline.see_nothing(now), now, now)
-            if feed.fault or now - last_frame_at > camera.stall_s:
-                self._set_camera("lost")
+            self._turn(partial(self._handler.see_nothing, time.monotonic()))
+            if feed.fault or time.monotonic() > lost_at:
+                self._camera_watch.lost(feed.fault)
+            if feed.is_stuck:
+                raise LassogateError("the camera's driver has hung, which only a restart can mend")
 
     def finish(self) -> None:
-        self._reporter.verdicts(self._pipeline.visits.end_all())
-        if self._keeper:
-            self._keeper.finish(self._now)
-        self._show(Prompt.NONE)
+        self._recorder.flush()
+        self._unless_store_fails(self._handler.finish)
+
+    def _upright(self, frame: Frame) -> Frame:
+        if not self._camera.rotation:
+            return frame
+        return replace(frame, image=np.asarray(cv2.rotate(frame.image, _ROTATIONS[self._camera.rotation]), np.uint8))
 
     def _process(self, frame: Frame, taken_at: float) -> None:
-        self._pipeline.use(self._roster.recogniser)
-        near = self._act_on(self._pipeline.see(frame), frame.time_s, taken_at)
-        self._view.show(frame.image, self._pipeline.present, near)
-        self._health.frame_done(taken_at)
-        self._note_roster()
-        self._supervisor.feed_watchdog()
-        if frame.time_s >= self._check_due:
-            self._check_due = frame.time_s + _CHECK_INTERVAL_S
-            self._check_view(frame)
+        self._turn(partial(self._handler.see, frame, taken_at))
+        self._health.count_frame(taken_at)
+        self._camera_watch.saw(frame, self._handler.sees_faces)
+
+    def _turn(self, work: Callable[[], None]) -> None:
+        self._unless_store_fails(work)
+        self._systemd.feed_watchdog()
+        if self._memory_checks.take(time.monotonic()):
             self._keep_to_memory_limit()
 
-    def _act_on(self, verdicts: list[Verdict], now: float, taken_at: float) -> list[TrackedFace]:
-        """Returns the faces that are within reach."""
-        self._now, present = now, self._pipeline.present
-        self._reporter.verdicts(verdicts)
-        prompt = self._keeper.step(present, now, taken_at) if self._keeper else Prompt.NONE
-        near = self._reach.within_reach(present)
-        self._show(Prompt.LOOK_AHEAD if self.enrolment.offer(near, now) else prompt)
-        if self._config.home_assistant.snapshots:
-            for face in present:
-                if any(verdict.track == face.visit.number for verdict in verdicts):
-                    jpeg = cv2.imencode(".jpg", face.measured.face.image[..., ::-1])[1].tobytes()
-                    self._outbox.post(self._outbox.topic("snapshot"), jpeg)
-        return near
-
-    def _note_roster(self) -> None:
-        self._health.people, self._health.faces_to_rebuild = self._roster.people, self._roster.faces_to_rebuild
-
-    def _show(self, prompt: Prompt) -> None:
-        if prompt is not self._view.prompt:
-            self._view.prompt = prompt
-            self._outbox.post(
-                self._outbox.topic("prompt"), json.dumps({"prompt": prompt, "text": PROMPT_TEXTS[prompt]})
-            )
-
-    def _check_view(self, frame: Frame) -> None:
-        if door := self._config.door:
-            is_blind = not self._pipeline.present and is_featureless(frame.image)
-            self._featureless_since = min(self._featureless_since, frame.time_s) if is_blind else math.inf
-            self._set_camera("covered" if frame.time_s - self._featureless_since >= door.covered_s else "ok")
+    def _unless_store_fails(self, work: Callable[[], None]) -> None:
+        """A store that cannot be read lets nobody in, and is no reason to give up the pins and the alarms."""
+        try:
+            work()
+        except StoreError as error:
+            if self._store_alarms.take(time.monotonic()):
+                self._recorder.report(EventType.DATA_DAMAGED, reason="store", detail=str(error))
 
     def _keep_to_memory_limit(self) -> None:
-        used_mb, limit_mb = resident_mb(), self._config.memory.limit_mb
-        if used_mb > limit_mb:
-            self._reporter.report(EventType.MEMORY_LIMIT, reason="limit_exceeded")
+        used_mb = resident_mb()
+        if used_mb > self._limit_mb:
+            self._recorder.report(EventType.MEMORY_LIMIT, reason="limit_exceeded")
             raise LassogateError(
-                f"the daemon holds {used_mb:.0f} MB, but memory.limit_mb is {limit_mb}; "
+                f"the daemon holds {used_mb:.0f} MB, but memory.limit_mb is {self._limit_mb}; "
                 "raise the limit, or use smaller frames"
             )
-
-    def _set_camera(self, condition: str) -> None:
-        if self._health.camera != condition:
-            self._health.camera = condition
-            event_type, reason = _CAMERA_EVENTS[condition]
-            self._reporter.report(event_type, reason=reason)

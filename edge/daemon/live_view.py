@@ -11,16 +11,17 @@ import cv2
 from edge.access.challenge import PROMPT_TEXTS, Prompt
 from edge.access.events import DECISIONS, FRESH_S, Event, EventType
 from edge.enrolment.sampling import FLAW_TEXTS, obstacle_to_enrolling
-from edge.events.reporter import Reporter
+from edge.events.announcements import Announcements
 from edge.pipeline.face_pipeline import TrackedFace
 from edge.recognition.visit import Outcome
-from edge.site.clock import denial_now
-from edge.site.state import State
+from edge.site.access_rules import AccessRules
+from edge.store.people import People
 from edge.vision.face import Image
 from edge.vision.quality import TO_RECOGNISE, Flaw
 
 _SHOWN_SIDE, _JPEG_QUALITY = 720, 70
 _SHORTEST_INTERVAL_S, _STALE_S = 0.1, 2.0
+_DECISION_SHOWN_S = 600.0
 _REASONS: dict[str, str] = {
     **{str(flaw): text for flaw, text in FLAW_TEXTS.items()},
     Flaw.TOO_SMALL: "the face is too small; come closer",
@@ -48,10 +49,15 @@ class Picture:
 
 
 class LiveView:
-    def __init__(self, state: State, reporter: Reporter) -> None:
-        self._state, self._reporter = state, reporter
+    """The latest frame and prompt, for the console and the kiosk."""
+
+    def __init__(self, people: People, rules: AccessRules | None, announcements: Announcements) -> None:
+        """A terminal without a door has no `rules`."""
+        self._people, self._rules, self._announcements = people, rules, announcements
         self._latest: tuple[float, Image, Sequence[TrackedFace], Sequence[TrackedFace]] | None = None
-        self._lock, self._picture, self._made_at = threading.Lock(), Picture(b"", []), 0.0
+        self._lock = threading.Lock()
+        self._picture = Picture(b"", [])
+        self._made_at = 0.0
         self.prompt = Prompt.NONE
 
     def show(self, image: Image, present: Sequence[TrackedFace], near: Sequence[TrackedFace]) -> None:
@@ -78,39 +84,38 @@ class LiveView:
 
     def for_visitor(self) -> dict[str, str]:
         """A kiosk tells nobody why they are refused, and at a door it names only those who may come in."""
-        wanted = DECISIONS if self._state.config.door else {EventType.IDENTIFIED, EventType.UNKNOWN}
+        wanted = DECISIONS if self._rules else {EventType.IDENTIFIED, EventType.UNKNOWN}
         event = next((event for event in self._recent(FRESH_S) if event.event_type in wanted), None)
         mood, greeting = "none", ""
         if event and event.event_type is EventType.DENIED:
             mood, greeting = "refused", "Sorry, no entry"
         elif event:
-            person = self._state.people.by_id(event.person_id or "")
+            person = self._people.by_id(event.person_id or "")
             mood, greeting = "welcome", f"Welcome, {person.name}" if person and not person.watch_lists else "Welcome"
         return {"mood": mood, "greeting": greeting, "prompt": self.prompt, "text": PROMPT_TEXTS[self.prompt]}
 
     def _recent(self, within_s: float) -> list[Event]:
         """Newest first."""
-        now = time.monotonic()
-        return [each.event for each in reversed(self._reporter.recent.copy()) if now - each.happened_at <= within_s]
+        return [announcement.event for announcement in self._announcements.recent(within_s)]
 
     def _described(self, face: TrackedFace, is_near: bool, image: Image) -> SeenFace:
         height, width = image.shape[:2]
         box = tuple(value / side for value, side in zip(face.box, (width, height, width, height), strict=True))
         verdict = face.visit.verdict
-        person = self._state.people.by_id(face.visit.person_id or "")
+        person = self._people.by_id(face.visit.person_id or "")
         if person is None:
             reason = face.measured.quality.flaw(TO_RECOGNISE) or (verdict.reason if verdict else None)
             note = _in_words(reason) if reason else "looking"
             if verdict and verdict.outcome is Outcome.UNKNOWN and (obstacle := obstacle_to_enrolling(face.measured)):
                 note += f"; {obstacle}"
             return SeenFace(box, None, note, False)
-        if not self._state.config.door:
+        if not self._rules:
             return SeenFace(box, person.name, "on a watch list" if person.watch_lists else "", not person.watch_lists)
-        decisions = (event for event in self._recent(600) if event.event_type in DECISIONS)
+        decisions = (event for event in self._recent(_DECISION_SHOWN_S) if event.event_type in DECISIONS)
         decision = next((event for event in decisions if event.track == face.visit.number), None)
         if decision and decision.event_type is EventType.GRANTED:
             return SeenFace(box, person.name, "granted", True)
-        reason = denial_now(self._state, person) or (decision.reason if decision else None)
+        reason = self._rules.denial_for(person) or (decision.reason if decision else None)
         waiting = PROMPT_TEXTS[self.prompt].lower() if is_near else "too far from the door"
         return SeenFace(box, person.name, _in_words(reason) if reason else waiting, False)
 

@@ -1,48 +1,46 @@
-"""How a running daemon is doing, and how another process asks it: through the store, which both can reach."""
+"""How a running daemon is doing, as it tells `doctor` and the console."""
 
-import secrets
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import cv2
 import msgspec
+import numpy as np
 
-from edge.site.state import State
+from edge.daemon.control_socket import Request, ask_daemon
+from edge.vision.blindness import is_featureless
+from edge.vision.face import Image
 
-_QUESTION, _ANSWER = "vitals/question", "vitals/answer"
-_PATIENCE_S = 5.0
+_GLARING_LEVEL = 250
 
 
 @dataclass(frozen=True, slots=True)
 class Light:
+    """The exposure of a frame."""
+
     bright_level: int  # the grey level that the brightest tenth of the picture reaches
     glaring_share: float
     is_featureless: bool
 
+    @classmethod
+    def of(cls, image: Image) -> "Light":
+        grey = cv2.cvtColor(np.ascontiguousarray(image[::4, ::4]), cv2.COLOR_RGB2GRAY)
+        return cls(int(np.quantile(grey, 0.9)), float(np.mean(grey >= _GLARING_LEVEL)), is_featureless(image))
+
 
 @dataclass(frozen=True, slots=True)
 class Vitals:
+    """The status, and what is too private or too long for the broker."""
+
     status: dict[str, Any]
     light: Light | None  # None without a recent frame
+    log_failure: str | None
     has_broker: bool
     broker_complaint: str | None
 
 
-def ask_daemon(state: State) -> Vitals | None:
-    database, question = state.database, secrets.token_hex(8)
-    database.set(_QUESTION, question)
-    give_up_at = time.monotonic() + _PATIENCE_S
-    while time.monotonic() < give_up_at:
-        asked, _, answer = (database.setting(_ANSWER) or "").partition(" ")
-        if asked == question:
-            return msgspec.json.decode(answer, type=Vitals)
-        time.sleep(0.05)
-    return None
-
-
-def answer_if_asked(state: State, vitals: Callable[[], Vitals]) -> None:
-    if question := state.database.setting(_QUESTION):
-        with state.database.transaction():
-            state.database.set(_ANSWER, f"{question} {msgspec.json.encode(vitals()).decode()}")
-            state.database.set(_QUESTION, None)
+def vitals_of(folder: Path) -> Vitals | None:
+    """Asks the daemon that runs on this state folder. None if it does not answer."""
+    answer = ask_daemon(folder, Request.VITALS)
+    return msgspec.json.decode(answer, type=Vitals) if answer else None

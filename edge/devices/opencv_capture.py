@@ -36,7 +36,7 @@ class OpenCvCamera:
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
         capture.set(cv2.CAP_PROP_FPS, fps)
-        return cls(capture, path)
+        return cls(capture, path.rpartition("@")[2])  # a mistyped URL can hold a password
 
     @classmethod
     def stream(cls, url: str, stall_s: float) -> "OpenCvCamera":

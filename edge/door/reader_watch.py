@@ -6,28 +6,28 @@ from contextlib import closing
 
 from edge.access.events import EventType
 from edge.devices.card_reader import CardReader
-from edge.door.cards import WaitingCards
-from edge.events.reporter import Reporter
+from edge.door.driver import DoorDriver
+from edge.events.recorder import Recorder
 
 _READ_WAIT_S, _REOPEN_PAUSE_S = 0.25, 1.0
 
 log = logging.getLogger(__name__)
 
 
-def watch_reader(path: str, claims: WaitingCards, reporter: Reporter, finished: threading.Event) -> None:
+def watch_reader(path: str, door: DoorDriver, recorder: Recorder, finished: threading.Event) -> None:
     is_lost = False
     while not finished.is_set():
         try:
             with closing(CardReader(path)) as reader:
                 if is_lost:
                     is_lost = False
-                    reporter.report(EventType.READER_RESTORED)
+                    recorder.report(EventType.READER_RESTORED)
                 while not finished.is_set():
                     for number in reader.read(_READ_WAIT_S):
-                        claims.present(number, "usb")
+                        door.present_card(number, "usb")
         except OSError as error:
             if not is_lost:
                 is_lost = True
                 log.warning("cannot read the card reader %s: %s", path, error.strerror)
-                reporter.report(EventType.READER_LOST, reason="no_device")
+                recorder.report(EventType.READER_LOST, reason="no_device")
             finished.wait(_REOPEN_PAUSE_S)

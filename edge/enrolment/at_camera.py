@@ -4,14 +4,15 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from edge.enrolment.enrolment import Enrolment, Terms
 from edge.enrolment.sampling import obstacle_to_enrolling
 from edge.errors import LassogateError
-from edge.gallery.engine import Engine
 from edge.pipeline.face_pipeline import TrackedFace
 from edge.recognition.visit import Visit
-from edge.site.state import State
+from edge.site.job_queue import JobQueue
+from edge.store.store import Store
 from edge.vision.face import AlignedFace
 
 _PATIENCE_S = 20.0
@@ -35,8 +36,10 @@ class _Request:
 
 
 class CameraEnrolment:
-    def __init__(self, state: State, engine: Engine) -> None:
-        self._state, self._engine = state, engine
+    """Gathers faces from the frame loop for one request at a time, and has them stored on another thread."""
+
+    def __init__(self, store: Store, enrolment_by: Callable[[str], Enrolment], store_jobs: JobQueue) -> None:
+        self._store, self._enrolment_by, self._store_jobs = store, enrolment_by, store_jobs
         self._request: _Request | None = None
         self._busy = threading.Lock()
 
@@ -50,7 +53,7 @@ class CameraEnrolment:
 
     def request(self, name: str, terms: Terms, by: str, done: Done) -> None:
         """From any thread."""
-        self._state.check_owned()
+        self._store.check_owned()
         if not self._busy.acquire(blocking=False):
             raise LassogateError("another enrolment is under way")
         self._request = _Request(name, terms, by, done, time.monotonic() + _PATIENCE_S)
@@ -61,19 +64,22 @@ class CameraEnrolment:
         if request is None:
             return False
         if len(near) > 1:
-            request.obstacle, request.faces = "more than one person was near the camera", []
+            request.faces = []
+            request.obstacle = "more than one person was near the camera"
             request.hint = "only one person at a time"
         elif near and now >= request.due:
             self._take(request, near[0], now)
         if len(request.faces) < _FACES and time.monotonic() < request.until:
             return True
         self._request = None
-        threading.Thread(target=self._store, args=[request], name="enrolment", daemon=True).start()
+        self._store_jobs.submit(partial(self._enrol, request))
         return False
 
     def _take(self, request: _Request, near: TrackedFace, now: float) -> None:
         if near.visit is not request.visit:
-            request.visit, request.faces, request.obstacle = near.visit, [], "nobody stayed long enough"
+            request.visit = near.visit
+            request.faces = []
+            request.obstacle = "nobody stayed long enough"
         request.hint = obstacle_to_enrolling(near.measured)
         if request.hint:
             request.obstacle = request.hint
@@ -81,16 +87,15 @@ class CameraEnrolment:
             request.faces.append(near.measured.face)
             request.due = now + _INTERVAL_S
 
-    def _store(self, request: _Request) -> None:
+    def _enrol(self, request: _Request) -> None:
         try:
             if len(request.faces) < _FACES:
                 raise LassogateError(request.obstacle)
-            enrolment = Enrolment(self._state, self._engine, request.by)
-            added = enrolment.enrol_faces(request.name, request.faces, request.terms)
+            added = self._enrolment_by(request.by).enrol_faces(request.name, request.faces, request.terms)
         except LassogateError as error:
             request.done(0, str(error))
         else:
             request.done(added, None)
         finally:
-            self._state.database.close()
+            self._store.database.drop_cache()
             self._busy.release()

@@ -19,7 +19,7 @@ from edge.gallery.engine import Engine
 from edge.gallery.loader import GalleryLoader
 from edge.recognition.hygiene import most_varied
 from edge.recognition.settings import MAX_SAMPLES
-from edge.site.admin import CLI, Admin
+from edge.site.admin import CLI
 from edge.site.state import State
 from edge.vision.face import AlignedFace
 
@@ -57,11 +57,14 @@ class _Source:
 
 
 class Enrolment:
+    """One run of enrolments, which checks each new face against everybody who is enrolled."""
+
     def __init__(self, state: State, engine: Engine, by: str = CLI, most_workers: int = 64) -> None:
         state.check_owned()
-        self._state, self._engine, self._admin = state, engine, Admin(state, by)
-        self._loader = GalleryLoader(state, engine.profile)
-        self._changed, self._most_workers = False, most_workers
+        self._state, self._engine, self._admin = state, engine, state.admin(by)
+        self._loader = GalleryLoader(state, state.config, engine.profile)
+        self._most_workers = most_workers
+        self._changed = False
         self._load()
 
     def enrol(self, name: str, paths: Sequence[Path], terms: Terms, tick: Callable[[], object]) -> Enrolled:
@@ -112,7 +115,8 @@ class Enrolment:
             self._loader.cache_gallery_calibration()
 
     def _load(self) -> None:
-        self._revision, self._face_count = self._state.people.revision, 0
+        self._revision = self._state.people.revision
+        self._face_count = 0
         main, counts = self._engine.profile.main_channel, Counter[str]()
         self._screening = Screening(self._engine.profile, self._name_of)
         self._loader.vectors.rebuild_all()  # a new face is checked against everybody
@@ -126,7 +130,8 @@ class Enrolment:
         self._people_count = len(counts)
 
     def _stored_faces(self, person_id: str) -> tuple[list[int], Vector]:
-        face_ids, main = self._state.faces.of(person_id), self._engine.profile.main_channel
+        """Without those that are damaged."""
+        face_ids, main = list(self._state.faces.packed_of(person_id)), self._engine.profile.main_channel
         return face_ids, self._loader.vectors.fetch(main, face_ids, [person_id] * len(face_ids))
 
     def _name_of(self, person_id: str) -> str:
@@ -171,7 +176,8 @@ class Enrolment:
                     result.added = self._keep_most_varied(person.id, *stored, accepted)
                 self._admin.keep_longer(person)
                 self._admin.record("enrolled", person, f"faces added: {result.added}")
-                self._revision, self._changed = people.revision, True
+                self._revision = people.revision
+                self._changed = True
 
     def _screen(
         self, person: Person | None, own: Vector, sources: list[_Source], force: bool, result: Enrolled
@@ -200,7 +206,7 @@ class Enrolment:
         face_count = self._face_count + len(kept) - len(old_ids)
         people_count = self._people_count + (not old_ids)
         self._loader.budget.check(face_count, people_count)
-        for dropped in set(old_ids) - {old_ids[row] for row in kept if row < len(old_ids)}:
+        for dropped in set(self._state.faces.of(person_id)) - {old_ids[row] for row in kept if row < len(old_ids)}:
             self._state.faces.remove(dropped)
         new = [samples[row - len(old_ids)] for row in kept if row >= len(old_ids)]
         for sample in new:

@@ -1,40 +1,41 @@
-"""What passes between the daemon and the broker, other than events. Any thread may call it."""
+"""What the daemon sends to the broker, other than events. Any thread may call it."""
 
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
 
-from edge.devices.mqtt import Connection, Listener, topic_of
+from edge.devices.mqtt import Connection, topic_of
 
 _LIFE_S = 2.0
 _MOST_WAITING = 200
 
 
 class TransientMessages:
-    def __init__(self, device: str) -> None:
-        self._device = device
+    """States and passing messages, which are kept in memory only."""
+
+    def __init__(self, device: str, wake: threading.Event) -> None:
+        """`wake` is set whenever there is something to send."""
+        self.device, self.wake = device, wake
         self._states: dict[str, str] = {}
         self._sent: dict[str, str] = {}
         self._passing: deque[tuple[str, str | bytes, float]] = deque(maxlen=_MOST_WAITING)
-        self.listeners: dict[str, Listener] = {}  # by whole topic, and complete before the first connection
-        self.wake: Callable[[], None] = lambda: None
 
     def topic(self, name: str) -> str:
-        return topic_of(self._device, name)
+        return topic_of(self.device, name)
 
     def retain(self, topic: str, payload: str) -> None:
         """The latest is sent, and again on each new connection."""
         self._states[topic] = payload
-        self.wake()
+        self.wake.set()
 
     def post(self, topic: str, payload: str | bytes) -> None:
         """Sent now or never."""
         self._passing.append((topic, payload, time.monotonic()))
-        self.wake()
+        self.wake.set()
 
     def repeat_retained(self) -> None:
         self._sent = {}
-        self.wake()
+        self.wake.set()
 
     def send(self, connection: Connection) -> None:
         sent = self._sent

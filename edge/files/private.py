@@ -1,5 +1,6 @@
 """Files and folders that only their owner can read, written so that a power cut leaves the old or the new."""
 
+import fcntl
 import os
 import stat
 import tempfile
@@ -46,6 +47,17 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         sync_folder(path.parent)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+@contextmanager
+def folder_locked(folder: Path) -> Iterator[None]:
+    """Waits for whoever else is replacing a file in it. The file cannot hold the lock, since it is replaced."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def sync_folder(folder: Path) -> None:

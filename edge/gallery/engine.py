@@ -8,6 +8,7 @@ import cv2
 from edge.config.settings import Config
 from edge.features.subspace import Arrays
 from edge.recognition.profile import Profile
+from edge.recognition.settings import ChannelSettings
 from edge.site.state import State
 from edge.vision.landmarker import Landmarker, LiteRtLandmarker
 from edge.vision.mediapipe_landmarker import MediaPipeLandmarker
@@ -15,6 +16,8 @@ from edge.vision.mediapipe_landmarker import MediaPipeLandmarker
 
 @dataclass(frozen=True, slots=True)
 class Engine:
+    """What turns an image into vectors: the landmarker, and the profile's channels."""
+
     landmarker: Landmarker
     profile: Profile
 
@@ -28,6 +31,11 @@ class Engine:
     def of(cls, state: State) -> "Engine":
         keys = filter(None, (channel.fit_key for channel in state.config.recognition.chosen_channels))
         return cls.load(state.config, fits=state.fits.load(keys))
+
+    @classmethod
+    def naming_nobody(cls, config: Config) -> "Engine":
+        """One that still finds and follows faces. Its one channel needs no fit, and ships with no threshold."""
+        return cls(landmarker_for(config), Profile([ChannelSettings(feature="geometry")]))
 
 
 def landmarker_for(config: Config) -> Landmarker:

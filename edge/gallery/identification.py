@@ -22,7 +22,7 @@ class NamedFace(NamedTuple):
 class Identifier:
     def __init__(self, state: State, engine: Engine) -> None:
         self._people, self._engine = state.people, engine
-        self._recogniser = GalleryLoader(state, engine.profile).recogniser()
+        self._recogniser = GalleryLoader(state, state.config, engine.profile).recogniser()
 
     def identify(self, path: Path) -> list[NamedFace]:
         faces = faces_in(path, self._engine)

@@ -36,7 +36,7 @@ def calibrate(
     state: State, engine: Engine, non_members: Sequence[Path], done: Callable[[Path, str | None], None]
 ) -> Calibrated:
     """`done` is told of each photo, with the reason if it was skipped."""
-    loader = GalleryLoader(state, engine.profile)
+    loader = GalleryLoader(state, state.config, engine.profile)
     before = loader.recogniser()
     gallery = before.gallery
     if gallery is None:

@@ -46,7 +46,7 @@ def stage_times(state: State, engine: Engine, photo: Path) -> Iterator[tuple[str
         "Measure its eyelids": partial(Eyelids(), aligned),
     }
     stages |= {f"Describe it: {each.feature.name}": partial(describe, each) for each in engine.profile.channels}
-    if gallery := GalleryLoader(state, engine.profile).gallery():
+    if gallery := GalleryLoader(state, state.config, engine.profile).gallery():
         description = engine.profile.describe(aligned)
         stages[f"Classify it among {len(gallery.people)} enrolled"] = partial(gallery.weigh, description)
     for name, stage in stages.items():

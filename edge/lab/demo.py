@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 from paho.mqtt.client import MQTTMessage
 
-from edge.daemon.wiring import Overrides, run_daemon
+from edge.daemon.run import Overrides, run_daemon
 from edge.devices.embedded_broker import LOOPBACK, embedded_broker, free_port, subscriber
 from edge.enrolment.enrolment import Enrolment, Terms
 from edge.gallery.engine import Engine

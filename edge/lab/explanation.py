@@ -18,7 +18,6 @@ from edge.gallery.loader import GalleryLoader
 from edge.gallery.stills import faces_in
 from edge.recognition.evidence import Evidence
 from edge.recognition.recogniser import MIN_CONCENTRATION, Match
-from edge.site.clock import denial_now
 from edge.site.state import State
 from edge.vision.align import FACE_SIDE
 from edge.vision.face import AlignedFace
@@ -54,12 +53,12 @@ def explain(state: State, engine: Engine, photo: Path) -> Explanation:
     faces = faces_in(photo, engine)
     if not faces:
         raise UnusableFileError("no face found")
-    match = GalleryLoader(state, engine.profile).recogniser().match(faces[0].probe, faces[0].flaw)
+    match = GalleryLoader(state, state.config, engine.profile).recogniser().match(faces[0].probe, faces[0].flaw)
     person = state.people.by_id(match.person_id) if match.person_id else None
     reason = _REASONS[match.refusal or "no_match"] if match.evidence else "nobody is enrolled"
     notes = _figures(match) + [f"This is the most central of {len(faces)} faces."] * (len(faces) > 1)
     if person and state.config.door:
-        denial = denial_now(state, person)
+        denial = state.rules.denial_for(person)
         notes.append(f"The door would deny them now: {denial}." if denial else "The rules let them in now.")
     decision = f"Named: {person.name}" if person else f"Not named: {reason}"
     return Explanation(faces[0].probe.face, decision, notes, _shares(state, match.evidence) if match.evidence else [])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from edge.devices.camera import Frame
 from edge.recognition.probe import Probe
-from edge.recognition.recogniser import Recogniser
+from edge.recognition.recogniser import Match, Recogniser
 from edge.recognition.visit import MatchedProbe, Verdict, Visit
 from edge.recognition.visits import Visits
 from edge.vision.face import Box, Image, Landmarks
@@ -48,6 +48,8 @@ class TrackedFace:
 
 
 class FacePipeline:
+    """The faces in view, followed from frame to frame."""
+
     def __init__(self, landmarker: Landmarker, recogniser: Recogniser) -> None:
         self._tracker, self.recogniser = Tracker(landmarker), recogniser
         self.visits = Visits(recogniser.calibration.within_visit)
@@ -64,6 +66,11 @@ class FacePipeline:
 
     def see_nothing(self, now: float) -> list[Verdict]:
         return self._update({}, now)
+
+    def verify(self, measured: MeasuredFace, person_id: str) -> Match:
+        """How like this one person a face is."""
+        probe = Probe(self.recogniser.profile, measured.face)
+        return self.recogniser.verify(probe, measured.quality.flaw(TO_RECOGNISE), person_id)
 
     def _update(self, faces: dict[int, _Face], now: float) -> list[Verdict]:
         probes = {track: self._probe(faces[track].measured) for track in self.visits.due(faces, now)}

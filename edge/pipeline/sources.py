@@ -19,12 +19,12 @@ _STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 log = logging.getLogger(__name__)
 
 
-def is_live(source: str) -> bool:
-    return source == "picamera" or "://" in source or Path(source).is_char_device()
+def source_named(name: str | None, camera: CameraConfig, fps: float | None) -> LiveFeed | Iterable[Frame]:
+    """A live feed, or a recording: this one look decides which. Without a name, it is the configured source.
 
-
-def open_source(source: str, camera: CameraConfig, fps: float | None) -> LiveFeed | Iterable[Frame]:
-    """A live feed, or a recording. `fps` replaces a video's own rate."""
+    `fps` replaces a video's own rate.
+    """
+    source = name or camera.source
     size, path = (camera.width, camera.height), Path(source)
     scheme, is_url, rest = source.partition("://")
     if source == "picamera":
@@ -33,9 +33,10 @@ def open_source(source: str, camera: CameraConfig, fps: float | None) -> LiveFee
         if scheme.lower() not in _STREAM_SCHEMES:
             raise UsageError(f"a camera's URL starts with one of {', '.join(_STREAM_SCHEMES)}")
         return LiveFeed(partial(OpenCvCamera.stream, f"{scheme.lower()}://{rest}", camera.stall_s))
-    if not path.exists():
-        raise CameraError(f"there is no camera, video or folder at {source.rpartition('@')[2]}")
-    if path.is_char_device():
+    if not (path.is_file() or path.is_dir() or path.is_fifo()):
+        # A camera that is unplugged has no file. Only a name that was just typed is more likely to be a slip.
+        if name and not path.exists() and not path.resolve().is_relative_to("/dev"):
+            raise CameraError(f"there is no camera, video or folder at {source.rpartition('@')[2]}")
         return LiveFeed(partial(OpenCvCamera.device, source, size, fps or camera.fps))
     if path.is_dir():
         photos = [entry for entry in entries(path) if is_photo(entry)]

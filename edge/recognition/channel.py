@@ -26,6 +26,10 @@ _LEARNED_PENALTY, _POSITIVE_PENALTY = 0.15, 0.08
 GREY_PENALTY, THESIS_PENALTY = 0.005, 0.001
 
 
+class NotFittedError(UsageError):
+    """A channel needs arrays that `lassogate fit` has not made, or that an erasure has deleted."""
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """Fitted on many people: centring, whitening of what varies within a person, and background vectors."""
@@ -139,7 +143,9 @@ def make_feature(settings: ChannelSettings, fits: Mapping[str, Arrays] | None = 
     dim, lighting = settings.dim or DEFAULT_DIM, settings.lighting or "none"
     if key := settings.fit_key:
         if not fits or key not in fits:
-            raise UsageError(f"the channel {key} has not been fitted; run `lassogate fit`, on the gallery or a folder")
+            raise NotFittedError(
+                f"the channel {key} has not been fitted; run `lassogate fit`, on the gallery or a folder"
+            )
         if settings.feature in SUBSPACES:
             return Subspace(key, lighting, fits[key])
         return Relit(key, fits[key]) if settings.feature == "relit" else Quotient(key, fits[key])

@@ -46,10 +46,13 @@ class MatchedProbe:
 
 
 class Visit:
+    """The probes of one face, from its coming into view until it has gone."""
+
     def __init__(self, number: int, now: float, tentative: bool = False) -> None:
         """A `tentative` visit began when a track's face seemed to change, which one bad frame can cause."""
         self.number, self.tries, self.seen_at = number, 0, now
         self.verdict: Verdict | None = None
+        self.has_ended = False
         self._started_at, self._tentative = now, tentative
         self._probed_at, self._good_since = -math.inf, math.inf
         self._recent: deque[Match] = deque(maxlen=_WINDOW)

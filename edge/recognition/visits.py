@@ -15,6 +15,8 @@ _MOST_REMEMBERED = 32
 
 
 class Visits:
+    """The open visits, and the strangers who were here a moment ago."""
+
     def __init__(self, within_visit: float) -> None:
         self._within_visit = within_visit
         self._numbers = count(1)
@@ -49,9 +51,6 @@ class Visits:
     def of(self, track: int) -> Visit | None:
         return self._by_track.get(track)
 
-    def is_open(self, visit: Visit) -> bool:
-        return visit in self._open
-
     def end_all(self) -> list[Verdict]:
         return [verdict for visit in list(self._open) if (verdict := self._end(visit))]
 
@@ -71,7 +70,7 @@ class Visits:
             taken = [self._by_track.get(other) for other in visible]
             alike = [other for other in self._open if other not in taken and other.resembles(probe, self._within_visit)]
             if alike and visit.verdict is None:
-                self._open.remove(visit)
+                self._close(visit)
                 visit = min(alike, key=lambda other: other.distance_to(probe) or 0)
                 self._by_track = {other: held for other, held in self._by_track.items() if held is not visit}
             else:
@@ -97,8 +96,12 @@ class Visits:
         )
         return None if is_repeat else visit.verdict
 
-    def _end(self, visit: Visit) -> Verdict | None:
+    def _close(self, visit: Visit) -> None:
         self._open.remove(visit)
+        visit.has_ended = True
+
+    def _end(self, visit: Visit) -> Verdict | None:
+        self._close(visit)
         self._by_track = {track: other for track, other in self._by_track.items() if other is not visit}
         if visit.person_id is None:
             self._turned_away.append(visit)

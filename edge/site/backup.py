@@ -1,11 +1,9 @@
-"""A whole terminal in one encrypted file: the database, its key, the configuration and the files that this names."""
+"""A whole terminal in one encrypted file: the store, its key, the log, the configuration and the files it names."""
 
 import os
 import shutil
 import tarfile
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO
 
@@ -13,20 +11,21 @@ from edge.config.settings import CONFIG_FILE
 from edge.errors import LassogateError
 from edge.files.passphrases import check_strength
 from edge.files.private import make_private_folder, replacing, sync_folder
-from edge.site.admin import Admin
 from edge.site.encrypted_stream import Decrypting, Encrypting
+from edge.site.scratch import scratch_in
 from edge.site.state import (
     CERTIFICATE_FILE,
     DATABASE_FILE,
     KEY_FILE,
     RESTORED,
-    UNFINISHED,
     InUseError,
     State,
     claimed,
     finish_restoring,
 )
-from edge.store.database import Database, StoreError, is_open_elsewhere
+from edge.store.database import Database, is_open_elsewhere
+from edge.store.errors import StoreError
+from edge.store.log_schema import LOG_FILE
 
 
 def back_up(state: State, file: IO[bytes], passphrase: str) -> list[Path]:
@@ -39,12 +38,14 @@ def back_up(state: State, file: IO[bytes], passphrase: str) -> list[Path]:
     named = [path.parent.resolve() / path.name for path in state.config.files()]
     lacking = [path for path in named if not (path.is_relative_to(home) and path.is_file())]
     files |= {str(path.relative_to(home)): path for path in named if path not in lacking}
-    Admin(state).record("backed up")
-    with _scratch(state.folder) as scratch:
-        state.database.copy_to(scratch / DATABASE_FILE)
+    state.admin().record("backed up")
+    with scratch_in(state.folder) as scratch:
+        for database in (state.events.database, state.database):  # the log first, so that all its names are there
+            database.copy_to(scratch / database.path.name)
+            files[database.path.name] = scratch / database.path.name
         stream = Encrypting(file, passphrase)
         with tarfile.open(fileobj=stream, mode="w|", dereference=True, bufsize=2**16) as archive:
-            for name, path in (files | {DATABASE_FILE: scratch / DATABASE_FILE}).items():
+            for name, path in files.items():
                 archive.add(path, name)
         stream.finish()
     return lacking
@@ -63,7 +64,7 @@ def restore(folder: Path, file: IO[bytes], passphrase: str, replace: bool) -> St
             raise LassogateError(f"{folder} has a terminal's data; give --replace to lose that, or back it up first")
         stream = Decrypting(file, passphrase)
         make_private_folder(folder)
-        with _scratch(folder) as scratch:
+        with scratch_in(folder) as scratch:
             _unpack(stream, staged := scratch / RESTORED)
             _check(staged)
             if is_open_elsewhere(folder / DATABASE_FILE):  # it would go on to write under the old key
@@ -75,25 +76,16 @@ def restore(folder: Path, file: IO[bytes], passphrase: str, replace: bool) -> St
 
 
 def _holds_anything(folder: Path) -> bool:
-    if not (folder / DATABASE_FILE).exists():
-        return False
     try:
-        with closing(Database(folder / DATABASE_FILE)) as database:
-            return any(database.value(f"SELECT 1 FROM {table}") for table in ("people", "groups", "events"))
+        for name in (DATABASE_FILE, LOG_FILE):
+            if (folder / name).exists():
+                with closing(Database(folder / name)) as database:
+                    query = "SELECT name FROM sqlite_schema WHERE name IN ('people', 'groups', 'events')"
+                    if any(database.value(f"SELECT 1 FROM {table} LIMIT 1") for (table,) in list(database.rows(query))):
+                        return True
+        return False
     except StoreError:
         return True
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
-    """Not in /tmp, which may be memory. Should a power cut leave it behind, the next erasure deletes it."""
-    (folder / UNFINISHED).mkdir(0o700, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(dir=folder / UNFINISHED) as scratch:
-            yield Path(scratch)
-    finally:
-        with suppress(OSError):  # another backup is using it
-            (folder / UNFINISHED).rmdir()
 
 
 def _unpack(stream: Decrypting, staged: Path) -> None:
@@ -114,7 +106,8 @@ def _unpack(stream: Decrypting, staged: Path) -> None:
 
 def _check(staged: Path) -> None:
     state = State(staged)
-    with closing(state.database):
-        if (verdict := state.database.value("PRAGMA quick_check(1)")) != "ok":
-            raise LassogateError(f"the backup's database is damaged ({verdict}); nothing was changed")
-        Admin(state).record("restored from a backup")
+    with closing(state):
+        for database in (state.database, state.events.database):
+            if (verdict := database.value("PRAGMA quick_check(1)")) != "ok":
+                raise LassogateError(f"the backup's {database.path.name} is damaged ({verdict}); nothing was changed")
+        state.admin().record("restored from a backup")

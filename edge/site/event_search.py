@@ -6,7 +6,7 @@ from edge.access.events import rfc3339
 from edge.access.people import clean_name
 from edge.access.schedule import moment_of, zone_named
 from edge.site.state import State
-from edge.store.event_log import Selection
+from edge.store.selection import Selection
 
 
 def selection_of(

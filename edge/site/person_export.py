@@ -6,15 +6,14 @@ from dataclasses import asdict
 from typing import IO
 
 from edge.access.people import Person
-from edge.site.admin import Admin
 from edge.site.state import State
-from edge.store.event_log import Selection
 from edge.store.faces import jpeg_of, unpack
+from edge.store.selection import Selection
 
 
 def export_person(state: State, person: Person, file: IO[bytes], by: str) -> None:
     """A ZIP file of all that this terminal holds about them, but for their card numbers, which are secrets."""
-    Admin(state, by).record("data exported", person)
+    state.admin(by).record("data exported", person)
     selection = Selection(person_id=person.id, card_holder=person.id)
     logs = {
         "events.jsonl": (event.as_dict() for event in state.events.select(selection, 0, state.events.last_seq)),

@@ -1,4 +1,4 @@
-"""The state folder: the configuration, the key and the database."""
+"""The state folder: the configuration, the key, the store and the event log."""
 
 import fcntl
 import re
@@ -6,94 +6,74 @@ import secrets
 import shutil
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING
 
 from edge.config.settings import CONFIG_FILE, load_config
 from edge.errors import LassogateError, UsageError
 from edge.files.private import check_not_shared, create_private, make_private_folder, sync_folder
 from edge.recognition.settings import ProfileName
-from edge.store.cards import Cards
-from edge.store.changes import Changes
+from edge.site.access_rules import AccessRules
+from edge.site.admin import CLI, Admin
+from edge.site.clock import Clock
+from edge.site.scratch import clear_abandoned
 from edge.store.database import Database
+from edge.store.errors import StoreError
 from edge.store.event_log import EventLog
-from edge.store.people import People
-from edge.store.rules import Groups, Holidays, WatchLists
-from edge.store.shared import Shared
-from edge.store.traces import Traces
+from edge.store.log_schema import LOG_FILE, LOG_MIGRATIONS
+from edge.store.migrations import MIGRATIONS
+from edge.store.store import Store
 from edge.store.vault import KEY_BYTES, Vault
-
-if TYPE_CHECKING:
-    from edge.store.faces import Faces
-    from edge.store.fits import Fits
 
 KEY_FILE, DATABASE_FILE = "store.key", "lassogate.db"
 CERTIFICATE_FILE = "console.pem"  # with its key
 RESTORED = "restored"  # a folder of checked files, which are to replace those beside it
-UNFINISHED = "unfinished"  # a folder for the copies that a backup or a restore works on
-FOLLOWING = "sharing/following"
+_LOG_PATIENCE_S = 1.0  # the log has one writer, so any wait for it is a fault
 
 
-class State:
+class State(Store):
+    """An opened state folder: the store, with the configuration and the event log beside it."""
+
     def __init__(self, folder: Path, config_path: Path | None = None) -> None:
         finish_restoring(folder)
+        clear_abandoned(folder)
         if not (folder / DATABASE_FILE).exists():
             raise UsageError(f"{folder} is not a state folder; make one with `lassogate init`, or give --state")
-        self.folder, self.config_path = folder, config_path or folder / CONFIG_FILE
-        self.config = load_config(self.config_path)
-        self.database = Database(folder / DATABASE_FILE)
-        self.vault = Vault(folder / KEY_FILE)
-        # A wrong key is caught here, before anything is written under it.
-        self.vault.open(self.database.setting("key_check") or b"", "key_check")
-        self.people = People(self.database)
-        self.events = EventLog(self.database, self.config.log.max_events, self.config.log.max_mb)
-        self.groups, self.holidays = Groups(self.database), Holidays(self.database)
-        self.watch_lists, self.cards = WatchLists(self.database), Cards(self.database, self.vault)
-        self.changes = Changes(self.database, self.config.log.max_events)
-        self.traces, self.shared = Traces(self.database, self.events), Shared(self.database)
+        self.config_path = config_path or folder / CONFIG_FILE
+        self.config = config = load_config(self.config_path)
+        super().__init__(folder / DATABASE_FILE, folder / KEY_FILE, most_changes=config.log.max_events)
+        self.events = EventLog(_open_log(folder), self.database, config.log.max_events, config.log.max_mb)
+        self.clock = Clock(self.events, config.clock.trust_unsynchronised)
+        self.rules = AccessRules(self, self.clock, config.clock.time_zone, config.device)
 
-    @cached_property
-    def faces(self) -> "Faces":
-        from edge.store.faces import Faces  # OpenCV is slow to import, and listing people needs none
+    def admin(self, by: str = CLI) -> Admin:
+        """`by` is who the record of changes will name."""
+        return Admin(self, self.clock, by)
 
-        return Faces(self.database, self.vault)
-
-    @cached_property
-    def fits(self) -> "Fits":
-        from edge.store.fits import Fits  # likewise numpy
-
-        return Fits(self.database, self.vault)
-
-    @property
-    def locked_down(self) -> bool:
-        return bool(self.database.setting("locked_down"))
-
-    @locked_down.setter
-    def locked_down(self, active: bool) -> None:
-        self.database.set("locked_down", active)
-
-    @property
-    def following(self) -> str | None:
-        """The terminal that owns the roster, if another does."""
-        owner: str | None = self.database.setting(FOLLOWING)
-        return owner
+    def close(self) -> None:
+        """This thread's connections."""
+        self.database.close()
+        self.events.database.close()
 
     def own_files(self) -> set[Path]:
-        names = (KEY_FILE, CERTIFICATE_FILE, *(DATABASE_FILE + suffix for suffix in ("", "-wal", "-shm")))
-        return {
-            path.resolve() for path in (*(self.folder / name for name in names), self.config_path, *self.config.files())
-        }
+        databases = (name + suffix for name in (DATABASE_FILE, LOG_FILE) for suffix in ("", "-wal", "-shm"))
+        inside = (self.folder / name for name in (KEY_FILE, CERTIFICATE_FILE, *databases))
+        return {path.resolve() for path in (*inside, self.config_path, *self.config.files())}
 
-    def check_owned(self) -> None:
-        if owner := self.following:
-            raise UsageError(f"this terminal follows the roster of {owner}; change people and rules there")
+
+def _open_log(folder: Path) -> Database:
+    """A log that has been taken away is begun anew. A damaged one stops only what reads or writes it."""
+    log = Database(folder / LOG_FILE, _LOG_PATIENCE_S)
+    with suppress(StoreError, OSError):
+        if not log.path.exists():
+            log.path.touch(0o600)
+        log.migrate(LOG_MIGRATIONS)
+    return log
 
 
 class InUseError(LassogateError):
-    pass
+    """A daemon has the state folder."""
 
 
 @contextmanager
@@ -112,8 +92,8 @@ def finish_restoring(folder: Path) -> None:
     staged = folder / RESTORED
     if not (staged / RESTORED).exists():
         return
-    if (staged / DATABASE_FILE).exists():
-        for journal in folder.glob(f"{DATABASE_FILE}-*"):
+    if (staged / DATABASE_FILE).exists() or (staged / LOG_FILE).exists():
+        for journal in (*folder.glob(f"{DATABASE_FILE}-*"), *folder.glob(f"{LOG_FILE}-*")):
             journal.unlink()
     for file in [path for path in staged.rglob("*") if path.is_file() and path != staged / RESTORED]:
         (target := folder / file.relative_to(staged)).parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -137,9 +117,10 @@ def create_state(folder: Path, profile: ProfileName, config_path: Path | None = 
     config_path = config_path or folder / CONFIG_FILE
     create_private(config_path, template.substitute(device=device, profile=profile).encode())
     create_private(folder / KEY_FILE, secrets.token_bytes(KEY_BYTES))
-    draft = folder / f"{DATABASE_FILE}.new"  # so that an interrupted `init` can be run again
+    draft = folder / Path(DATABASE_FILE).with_suffix(".new")  # so that an interrupted `init` can be run again
     create_private(draft, b"")
     database = Database(draft)
+    database.migrate(MIGRATIONS)
     database.set("key_check", Vault(folder / KEY_FILE).seal(b"", "key_check"))
     database.close()
     draft.rename(folder / DATABASE_FILE)

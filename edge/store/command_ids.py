@@ -7,6 +7,8 @@ _KEPT = 1000  # besides all whose deadline is yet to come
 
 
 class CommandIds:
+    """The table of their ids, in the event log's file."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -1,21 +1,26 @@
-"""The SQLite file: its connections, transactions and journal."""
+"""One SQLite file: its connections, transactions and journal."""
 
+import fcntl
+import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from edge.errors import LassogateError
-from edge.store.migrations import MIGRATIONS
+from edge.store.errors import StoreError, store_error
 
-_BUSY_TIMEOUT_S = 30
+Step = str | Callable[["Database"], None]  # of a migration
 
-
-class StoreError(LassogateError):
-    pass
+_PATIENCE_S = 30.0
+_LOCK_POLL_S = 0.002
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+_UNWRITABLE = ("SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+# A process's connections share one index of the journal. None may be opened while a read-only one has that index,
+# or it would stay read-only for good.
+_opening = threading.RLock()
 
 
 def is_open_elsewhere(path: Path) -> bool:
@@ -27,28 +32,35 @@ def is_open_elsewhere(path: Path) -> bool:
     return False
 
 
-class Database:
-    """Each thread gets a connection of its own, so a long read holds up no other."""
+class _ThreadState(threading.local):
+    connection: sqlite3.Connection | None = None
+    has_write_lock = False
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._local = threading.local()
-        if self._version() != len(MIGRATIONS):
-            self._migrate()
+
+class Database:
+    """A SQLite file in WAL mode. Each thread gets a connection of its own, and reading never waits for a writer."""
+
+    def __init__(self, path: Path, patience_s: float = _PATIENCE_S) -> None:
+        """`patience_s` is how long a write waits for another to end."""
+        self.path, self._patience_s = path, patience_s
+        self._thread = _ThreadState()
 
     def rows(self, query: str, *values: object) -> Iterator[Any]:
+        with self._connected() as connection:
+            cursor = connection.execute(query, values)
+            rows = cursor.fetchall() if isinstance(connection, _ReadOnlyConnection) else cursor
         with self._errors_named():
-            yield from self._connection().execute(query, values)
-
-    def run(self, statement: str, *values: object) -> int:
-        """Returns the id of the row that was last inserted."""
-        with self._errors_named():
-            return self._connection().execute(statement, values).lastrowid or 0
+            yield from rows
 
     def value(self, query: str, *values: object) -> Any:
         """The first column of the first row, or None."""
         rows = list(self.rows(query, *values))
         return rows[0][0] if rows else None
+
+    def run(self, statement: str, *values: object) -> int:
+        """Makes a change. Returns the id of the row that was last inserted."""
+        with self.write_lock(), self._connected() as connection:
+            return connection.execute(statement, values).lastrowid or 0
 
     def setting(self, key: str) -> Any:
         return self.value("SELECT value FROM settings WHERE key = ?", key)
@@ -64,74 +76,151 @@ class Database:
             self.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value)
 
     @contextmanager
-    def transaction(self, writing: bool = True) -> Iterator[None]:
-        """All or nothing, and one unchanging view. Inside another transaction, it is part of that."""
-        with self._errors_named():
-            connection = self._connection()
-            if connection.in_transaction:
-                yield
-                return
-            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            with connection:
-                yield
+    def snapshot(self) -> Iterator[None]:
+        """One unchanging view, for reading. Inside a transaction, it is that one's."""
+        with self._connected() as connection, _within(connection, "BEGIN"):
+            yield
+
+    @contextmanager
+    def transaction(self, patience_s: float | None = None) -> Iterator[None]:
+        """All or nothing. Inside another transaction, it is part of that."""
+        with self.write_lock(patience_s), self._connected() as connection, _within(connection, "BEGIN IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def write_lock(self, patience_s: float | None = None) -> Iterator[None]:
+        """Only the connection that holds it commits, and so only that one checkpoints.
+
+        SQLite's own lock does not cover checkpoints, and before version 3.51.3 one that overlaps another
+        connection's commit can corrupt the file.
+        """
+        if self._thread.has_write_lock:
+            yield
+            return
+        patience_s = self._patience_s if patience_s is None else patience_s
+        try:
+            descriptor = _locked(self.path.with_suffix(".lock"), patience_s)
+        except OSError as error:
+            raise store_error(self.path, error) from error
+        self._thread.has_write_lock = True
+        try:
+            self.value(f"PRAGMA busy_timeout = {round(1000 * patience_s)}")  # for a lock held by another program
+            yield
+        finally:
+            self._thread.has_write_lock = False
+            os.close(descriptor)
+
+    def migrate(self, migrations: Sequence[Sequence[Step]]) -> None:
+        """Migration n takes the file from format n to n + 1. All that are due are made, or none."""
+        if self.value("PRAGMA user_version") == len(migrations):
+            return
+        with self.transaction():
+            version = self.value("PRAGMA user_version")
+            if version > len(migrations):
+                raise StoreError(f"{self.path} has format {version}, from a newer Lassogate; upgrade this one")
+            for migration in migrations[version:]:
+                for step in migration:
+                    if isinstance(step, str):
+                        self.run(step)
+                    else:
+                        step(self)
+            self.run(f"PRAGMA user_version = {len(migrations)}")
 
     def flush_journal(self, patience_s: float = 5) -> bool:
-        """Deleted rows linger in the write-ahead journal until it is emptied. False if a long read, such as a
-        backup's, prevents that. Each try is brief, since nothing can be logged during it."""
+        """Empties the write-ahead journal, in which deleted rows linger. False if a long read, such as a backup's,
+        prevents that. Each try is brief, since nothing can be written during it."""
         give_up_at = time.monotonic() + patience_s
-        self.run("PRAGMA busy_timeout = 50")
-        try:
-            while (is_busy := self.value("PRAGMA wal_checkpoint(TRUNCATE)")) and time.monotonic() < give_up_at:
-                time.sleep(0.2)
-            return not is_busy
-        finally:
-            self.run(f"PRAGMA busy_timeout = {1000 * _BUSY_TIMEOUT_S}")
+        while True:
+            with self.write_lock(None if patience_s else 0):
+                self.value("PRAGMA busy_timeout = 50")
+                is_busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not is_busy or time.monotonic() >= give_up_at:
+                return not is_busy
+            time.sleep(0.2)
 
     def copy_to(self, path: Path) -> None:
         """As of one moment, while others go on writing. Nothing that was deleted is copied."""
-        self.run("VACUUM INTO ?", str(path))
+        self.value("VACUUM INTO ?", str(path))
 
     def drop_cache(self) -> None:
         """This thread's, of up to 2 MB."""
         with suppress(StoreError):
-            self.run("PRAGMA shrink_memory")
+            self.value("PRAGMA shrink_memory")
 
     def close(self) -> None:
-        if connection := vars(self._local).pop("connection", None):
+        """This thread's connection."""
+        if self._thread.connection:
+            self._thread.connection.close()
+            self._thread.connection = None
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        """A full or read-only disk refuses the usual connection. Reads then get one that lasts only for this once."""
+        with self._errors_named():
+            if self._thread.connection is None:
+                with _opening:
+                    try:
+                        self._thread.connection = self._open("mode=rw", _PRAGMAS)
+                    except sqlite3.Error as error:
+                        if self._thread.has_write_lock or not error.sqlite_errorname.startswith(_UNWRITABLE):
+                            raise
+                        self._thread.connection = self._open_read_only()
+                        with closing(self):
+                            yield self._thread.connection
+                        return
+            yield self._thread.connection
+
+    def _open_read_only(self) -> sqlite3.Connection:
+        journal = Path(f"{self.path}-wal")
+        has_journal = journal.exists() and journal.stat().st_size > 0
+        return self._open("mode=ro&readonly_shm=1" if has_journal else "immutable=1", (), _ReadOnlyConnection)
+
+    def _open(
+        self, mode: str, pragmas: Sequence[str], kind: type[sqlite3.Connection] = sqlite3.Connection
+    ) -> sqlite3.Connection:
+        uri = f"{self.path.absolute().as_uri()}?{mode}"
+        connection = sqlite3.connect(uri, timeout=self._patience_s, isolation_level=None, uri=True, factory=kind)
+        try:
+            for pragma in (*pragmas, "user_version"):  # the last reads the file, and so opens its journal
+                connection.execute(f"PRAGMA {pragma}").fetchall()
+        except sqlite3.Error:
             connection.close()
-
-    def _connection(self) -> sqlite3.Connection:
-        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
-        if connection is None:
-            uri = f"{self.path.absolute().as_uri()}?mode=rw"
-            connection = sqlite3.connect(uri, timeout=_BUSY_TIMEOUT_S, isolation_level=None, uri=True)
-            for pragma in (
-                "journal_mode = WAL",
-                "synchronous = FULL",
-                "foreign_keys = ON",
-                "secure_delete = ON",
-            ):
-                connection.execute(f"PRAGMA {pragma}")
-            connection.create_function("casefold", 1, str.casefold, deterministic=True)
-            self._local.connection = connection
+            raise
+        connection.create_function("casefold", 1, str.casefold, deterministic=True)
         return connection
-
-    def _version(self) -> int:
-        return int(self.value("PRAGMA user_version"))
-
-    def _migrate(self) -> None:
-        with self.transaction():
-            version = self._version()
-            if version > len(MIGRATIONS):
-                raise StoreError(f"{self.path} has format {version}, from a newer Lassogate; upgrade this one")
-            for migration in MIGRATIONS[version:]:
-                for statement in migration:
-                    self.run(statement)
-            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @contextmanager
     def _errors_named(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            raise StoreError(f"{self.path}: {error}") from error
+            raise store_error(self.path, error) from error
+
+
+class _ReadOnlyConnection(sqlite3.Connection):
+    """One that is closed after each use, so its rows must be fetched at once."""
+
+
+@contextmanager
+def _within(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
+    if connection.in_transaction:
+        yield
+        return
+    connection.execute(begin)
+    with connection:
+        yield
+
+
+def _locked(path: Path, patience_s: float) -> int:
+    """An open descriptor that holds the file's lock. The kernel frees it if the process dies."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+    give_up_at = time.monotonic() + patience_s
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return descriptor
+        except BlockingIOError:
+            if time.monotonic() >= give_up_at:
+                os.close(descriptor)
+                raise TimeoutError from None
+            time.sleep(_LOCK_POLL_S)

@@ -1,140 +1,186 @@
-"""Every event in order, and how far each topic has been delivered."""
+"""Every event in order, and how far each topic has been delivered. Only the daemon's recorder writes here."""
 
-import heapq
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, islice
+import json
+import logging
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import msgspec
 
-from edge.access.events import ALARMS, Event, EventType
+from edge.access.events import Event, EventType
 from edge.store.database import Database
+from edge.store.errors import Cause, StoreError
+from edge.store.log_schema import LOG_MIGRATIONS, decoded, insert_event
+from edge.store.names import ERASED_NAME, Names
+from edge.store.selection import FIRST_PAGE, PAGE, Selection, selected_seqs
 
-_PAGE = 1000  # a reader that kept one query open would stop the journal from being emptied
-_FIRST_PAGE = 60
-_SEEING = (EventType.IDENTIFIED, EventType.GRANTED)
-_LATEST_TIME, _BYTES = "log/latest_time", "log/bytes"
+_LATEST_TIME, _BYTES, _LOSS = "log/latest_time", "log/bytes", "log/loss"
+_LAST_CHECK = "log/last_check"
+_CLOCK_ACCEPTED = "clock/accepted"  # in the store, since a command writes it
+_DROPPED_AT_ONCE = 10
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """Times are from `rfc3339`."""
+@dataclass(slots=True)
+class Loss:
+    """The undelivered events that the log's limits have pushed out since it last caught up."""
 
-    types: Sequence[str] = ()
-    name: str | None = None  # events that have any one of these three
-    person_id: str | None = None
-    card_holder: str | None = None
-    since: str | None = None
-    before: str | None = None
+    first_seq: int
+    last_seq: int
+    events: int = 0
+    alarms: dict[str, int] = field(default_factory=dict)  # by type
+    is_reported: bool = False
 
-    def scans(self) -> list[tuple[str, list[object]]]:
-        """Each goes along one index in `seq` order, so that no selection needs sorting, or reads unwanted events."""
-        times = {"time >= ?": self.since, "time < ?": self.before}
-        clause = "".join(f" AND {condition}" for condition, time in times.items() if time)
-        values: list[object] = [time for time in times.values() if time]
-        keys = [key for key in ("name", "person_id", "card_holder") if getattr(self, key)]
-        if not (keys or self.types or clause):
-            return [("WHERE 1", [])]
-        starts: list[tuple[str, list[object]]] = [
-            (f"events_by_{key} WHERE json_extract(json, '$.{key}') = ? AND", [getattr(self, key)]) for key in keys
-        ]
-        return [
-            (f"INDEXED BY {start} event_type = ?{clause}", [*whose, event_type, *values])
-            for start, whose in starts or [("events_by_event_type WHERE", [])]
-            for event_type in {*(self.types or EventType)}
-        ]
+
+def describe_loss(events: int, alarms: Mapping[str, int]) -> str:
+    among = ", ".join(f"{count} {event_type}" for event_type, count in sorted(alarms.items()))
+    return f"{events} events were dropped before delivery; alarms among them: {among or 'none'}"
 
 
 class EventLog:
-    def __init__(self, database: Database, max_events: int, max_mb: float | None = None) -> None:
-        self._database, self._max_events, self._max_mb = database, max_events, max_mb
+    """The log's own file. Names are joined to its events as they are read."""
 
-    def append(self, *events: Event) -> list[Event]:
-        """Returns them numbered, once all are on disk."""
-        logged = []
-        with self._database.transaction():
-            for unnumbered in events:
-                event = replace(unnumbered, seq=self.last_seq + 1)
-                row = (event.seq, event.time, event.event_type, event.event_type in ALARMS, event.to_json())
-                self._database.run("INSERT INTO events VALUES (?, ?, ?, ?, ?)", *row)
-                if event.person_id and event.event_type in _SEEING:
-                    seen = (event.time, event.time if event.clock_ok else None, event.person_id)
-                    self._database.run("UPDATE people SET last_seen = ?, unseen_since = ? WHERE id = ?", *seen)
-                logged.append(event)
-            self.set_latest_time(max([self.latest_time, *(event.time for event in events)]))
-            self._database.run("DELETE FROM events WHERE seq <= ?", self.last_seq - self._max_events)
-            while self._max_mb and self._database.setting(_BYTES) > self._max_mb * 2**20:
-                self._database.run("DELETE FROM events WHERE seq IN (SELECT seq FROM events ORDER BY seq LIMIT 10)")
-        return logged
-
-    def drop_older(self, than: str, delivered_only: bool) -> None:
-        """From the oldest on, and up to the first that is to be kept, so that no gap opens."""
-        last = min(self.delivered("log"), self.last_seq) if delivered_only else self.last_seq
-        while True:
-            rows = list(
-                self._database.rows("SELECT seq, time FROM events WHERE seq <= ? ORDER BY seq LIMIT ?", last, _PAGE)
-            )
-            old = next((index for index, (_, time) in enumerate(rows) if time >= than), len(rows))
-            if old:
-                self._database.run("DELETE FROM events WHERE seq <= ?", rows[old - 1][0])
-            if old < _PAGE:
-                return
+    def __init__(self, database: Database, store: Database, max_events: int, max_mb: float | None = None) -> None:
+        self.database, self._store, self._names = database, store, Names(store)
+        self._max_events, self._max_mb = max_events, max_mb
 
     @property
     def last_seq(self) -> int:
-        return int(self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
+        return int(self.database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
+
+    def check_writable(self) -> None:
+        """Raises a StoreError that names the cause."""
+        self.database.migrate(LOG_MIGRATIONS)
+        self.database.set(_LAST_CHECK, uuid.uuid4().hex)
+
+    def append(self, *events: Event) -> list[Event]:
+        """Returns them numbered."""
+        with self.database.transaction():
+            logged = [replace(event, seq=seq) for seq, event in enumerate(events, self.last_seq + 1)]
+            for event in logged:
+                name_id = self._names.id_of(event.person_id or "", event.name) if event.name else None
+                insert_event(self.database, event, name_id)
+            self.database.set(_LATEST_TIME, max([self.latest_time, *(event.time for event in events)]))
+            self._keep_to_limits()
+        return logged
+
+    def retract_last(self) -> None:
+        """For an event that nobody has been told of."""
+        with self.database.transaction():
+            self.database.run("DELETE FROM events WHERE seq = ?", self.last_seq)
+            self.database.run("UPDATE sqlite_sequence SET seq = seq - 1 WHERE name = 'events'")
+
+    def drop_older(self, than: str, delivered_only: bool) -> bool:
+        """Drops one page, from the oldest event on and leaving no gap. Returns whether more may be due."""
+        last = self.delivered("log") if delivered_only else self.last_seq
+        query = "SELECT seq, time >= ? FROM events WHERE seq <= ? ORDER BY seq LIMIT ?"
+        rows = list(self.database.rows(query, than, last, PAGE))
+        old = next((index for index, (_, is_recent) in enumerate(rows) if is_recent), len(rows))
+        if old:
+            self.database.run("DELETE FROM events WHERE seq <= ?", rows[old - 1][0])
+        return old == PAGE
 
     @property
     def latest_time(self) -> str:
         """Of any event so far, which after the clock has gone back is not the last one's."""
-        return str(self._database.setting(_LATEST_TIME) or "")
+        latest = str(self.database.setting(_LATEST_TIME) or "")
+        disowned, _, accepted = str(self._store.setting(_CLOCK_ACCEPTED) or "").partition(" ")
+        return accepted if latest == disowned else latest
 
-    def set_latest_time(self, time: str) -> None:
-        self._database.set(_LATEST_TIME, time)
+    def accept_clock(self, now: str) -> None:
+        """Lets `now` count as the latest time, in place of the one that the log holds."""
+        self._store.set(_CLOCK_ACCEPTED, f"{self.database.setting(_LATEST_TIME) or ''} {now}")
 
     def select(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool = False) -> Iterator[Event]:
-        seqs, size = self.seqs(selection, after_seq, up_to_seq, backwards), _FIRST_PAGE
-        query = "SELECT events.json FROM json_each(?) AS wanted CROSS JOIN events ON seq = wanted.value"
+        """Damaged events are passed over, with a warning."""
+        seqs, size = self._seqs(selection, after_seq, up_to_seq, backwards), FIRST_PAGE
         while page := list(islice(seqs, size)):
-            yield from [_decode(text) for (text,) in self._database.rows(query, str(page))]
-            size = _PAGE
+            for seq, event in self._read(page).items():
+                if event:
+                    yield event
+                else:
+                    log.warning("event %d is damaged, and was passed over", seq)
+            size = PAGE
 
     def seq_before_last(self, selection: Selection, count: int) -> int:
         """Where to start, to get the last `count` of a selection."""
-        return next(islice(self.seqs(selection, 0, self.last_seq, backwards=True), count, None), 0)
+        return next(islice(self._seqs(selection, 0, self.last_seq, backwards=True), count, None), 0)
 
-    def seqs(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool) -> Iterator[int]:
-        query = "SELECT 1024 * min(run) - 1, 1024 * max(run) + 1023 FROM spans WHERE latest >= ? AND earliest < ?"
-        ((before_first, last),) = self._database.rows(query, selection.since or "", selection.before or "~")
-        after_seq, up_to_seq = max(after_seq, before_first or 0), min(up_to_seq, last or 0)
+    def page_after(self, seq: int, limit: int, alarms_only: bool = False) -> dict[int, Event | None]:
+        """By `seq`, with None for an event that is damaged."""
+        which = "AND is_alarm" if alarms_only else ""
+        query = f"SELECT seq FROM events WHERE seq > ? {which} ORDER BY seq LIMIT ?"
+        try:
+            seqs = [found for (found,) in self.database.rows(query, seq, limit)]
+        except StoreError as error:
+            if error.cause is not Cause.DAMAGED or alarms_only:
+                raise
+            seqs = list(range(seq + 1, min(seq + limit, self.last_seq) + 1))  # the numbers have no gaps
+        return self._read(seqs)
 
-        def scan(clause: str, values: list[object]) -> Iterator[int]:
-            query = f"SELECT seq FROM events {clause} AND seq > ? AND seq < ? ORDER BY seq {'DESC' * backwards} LIMIT ?"
-            low, high, size = after_seq, up_to_seq + 1, _FIRST_PAGE
-            while True:
-                seqs = [seq for (seq,) in self._database.rows(query, *values, low, high, size)]
-                yield from seqs
-                if len(seqs) < size:
-                    return
-                low, high, size = (low, seqs[-1], _PAGE) if backwards else (seqs[-1], high, _PAGE)
-
-        merged = heapq.merge(*(scan(*each) for each in selection.scans()), reverse=backwards)
-        return (seq for seq, _ in groupby(merged))
-
-    def after(self, seq: int, limit: int, alarms_only: bool = False) -> list[Event]:
-        query = f"SELECT json FROM events WHERE seq > ? {'AND is_alarm' if alarms_only else ''} ORDER BY seq LIMIT ?"
-        return [_decode(text) for (text,) in self._database.rows(query, seq, limit)]
+    def mentions(self, person_id: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM events WHERE person_id = ? LIMIT 1", person_id))
 
     def backlog(self, topic: str) -> int:
-        first = self._database.value("SELECT min(seq) FROM events WHERE seq > ?", self.delivered(topic))
+        first = self.database.value("SELECT min(seq) FROM events WHERE seq > ?", self.delivered(topic))
         return self.last_seq - first + 1 if first else 0
 
     def delivered(self, topic: str) -> int:
-        return int(self._database.setting(f"delivered/{topic}") or 0)
+        return int(self.database.setting(f"delivered/{topic}") or 0)
 
     def mark_delivered(self, topic: str, seq: int) -> None:
-        self._database.set(f"delivered/{topic}", seq)
+        self.database.set(f"delivered/{topic}", seq)
+
+    @property
+    def loss(self) -> Loss | None:
+        stored = self.database.setting(_LOSS)
+        return msgspec.json.decode(stored, type=Loss) if stored else None
+
+    def store_loss(self, loss: Loss | None) -> None:
+        self.database.set(_LOSS, msgspec.json.encode(loss) if loss else None)
+
+    def _seqs(self, selection: Selection, after_seq: int, up_to_seq: int, backwards: bool) -> Iterator[int]:
+        name_ids = self._names.ids_of(selection.name) if selection.name else []
+        return selected_seqs(self.database, selection, name_ids, after_seq, up_to_seq, backwards)
+
+    def _read(self, seqs: list[int]) -> dict[int, Event | None]:
+        query = """SELECT seq, name_id, checksum, CAST(events.json AS BLOB)
+            FROM json_each(?) AS wanted CROSS JOIN events ON seq = wanted.value"""
+        try:
+            rows = list(self.database.rows(query, json.dumps(seqs)))
+        except StoreError as error:
+            if error.cause is not Cause.DAMAGED:
+                raise
+            if len(seqs) == 1:
+                return {seqs[0]: None}
+            return {seq: event for one in seqs for seq, event in self._read([one]).items()}
+        names = self._names.by_id({row[1] for row in rows if isinstance(row[1], int)})
+        return {row[0]: _named(decoded(*row), row[1], names) for row in rows}
+
+    def _keep_to_limits(self) -> None:
+        self._drop_up_to(self.last_seq - self._max_events)
+        while self._max_mb and self.database.setting(_BYTES) > self._max_mb * 2**20:
+            self._drop_up_to(self.database.value("SELECT min(seq) FROM events") + _DROPPED_AT_ONCE - 1)
+
+    def _drop_up_to(self, last: int) -> None:
+        delivered = self.delivered("log")
+        query = """SELECT event_type, is_alarm, count(*), min(seq) FROM events NOT INDEXED
+            WHERE seq > ? AND seq <= ? AND event_type != ? GROUP BY event_type"""
+        if kinds := list(self.database.rows(query, delivered, last, EventType.EVENTS_DROPPED)):
+            loss = self.loss or Loss(min(first for *_, first in kinds), last)
+            loss.last_seq = last
+            for event_type, is_alarm, count, _ in kinds:
+                loss.events += count
+                if is_alarm:
+                    loss.alarms[event_type] = loss.alarms.get(event_type, 0) + count
+            self.store_loss(loss)
+        self.database.run("DELETE FROM events WHERE seq <= ?", last)
 
 
-def _decode(text: str) -> Event:
-    return msgspec.json.decode(text, type=Event)
+def _named(event: Event | None, name_id: int | None, names: dict[int, str]) -> Event | None:
+    if event is None or name_id is None:
+        return event
+    return replace(event, name=names[name_id]) if name_id in names else replace(event, name=ERASED_NAME, lists=None)

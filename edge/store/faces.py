@@ -34,6 +34,8 @@ def unpack(packed: bytes) -> AlignedFace:
 
 
 class Faces:
+    """The tables of faces and of their vectors."""
+
     def __init__(self, database: Database, vault: Vault) -> None:
         self._database, self._vault = database, vault
 
@@ -45,17 +47,26 @@ class Faces:
         return self._database.run("INSERT INTO faces (person_id, sealed) VALUES (?, ?)", person_id, sealed)
 
     def get(self, face_id: int) -> AlignedFace | None:
+        """None if it has been removed, or is damaged."""
         rows = list(self._database.rows("SELECT sealed, person_id FROM faces WHERE id = ?", face_id))
-        return unpack(self._vault.open(*rows[0])) if rows else None
+        packed = self._vault.open_if_sound(*rows[0]) if rows else None
+        return unpack(packed) if packed else None
 
     def packed_of(self, person_id: str) -> dict[int, bytes]:
+        """By id, without those that are damaged."""
         rows = self._database.rows("SELECT id, sealed FROM faces WHERE person_id = ? ORDER BY id", person_id)
-        return {face_id: self._vault.open(sealed, person_id) for face_id, sealed in rows}
+        return {face_id: packed for face_id, sealed in rows if (packed := self._vault.open_if_sound(sealed, person_id))}
+
+    def check(self, after: int = 0, limit: int = -1) -> dict[int, bool]:
+        """Whether each of the faces after this id is sound."""
+        rows = self._database.rows("SELECT id, sealed, person_id FROM faces WHERE id > ? LIMIT ?", after, limit)
+        return {face_id: self._vault.open_if_sound(sealed, owner) is not None for face_id, sealed, owner in rows}
 
     def cached(self, face_id: int, person_id: str) -> dict[str, NDArray[np.float32]]:
-        """By producer."""
+        """By producer, without those that are damaged."""
         rows = self._database.rows("SELECT producer, sealed FROM vectors WHERE face_id = ?", face_id)
-        return {name: np.frombuffer(self._vault.open(sealed, f"{person_id}/{name}"), FLOAT) for name, sealed in rows}
+        opened = {name: self._vault.open_if_sound(sealed, f"{person_id}/{name}") for name, sealed in rows}
+        return {name: np.frombuffer(plain, FLOAT) for name, plain in opened.items() if plain}
 
     def remove(self, face_id: int) -> None:
         self._database.run("DELETE FROM faces WHERE id = ?", face_id)
@@ -106,9 +117,10 @@ class Faces:
             self._database.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", face_id, producer, sealed)
 
     def vectors(self, producer: str, dim: int, face_ids: list[int], owners: list[str]) -> NDArray[np.float32]:
-        """A row for each face. That of one which has just been removed is zero."""
+        """A row for each face. It is zero if the vector is damaged, or the face has just been removed."""
         query = "SELECT key, sealed FROM json_each(?) CROSS JOIN vectors ON face_id = value AND producer = ?"
-        plain = [bytes(dim * FLOAT.itemsize)] * len(face_ids)
+        zero = bytes(dim * FLOAT.itemsize)
+        plain = [zero] * len(face_ids)
         for row, sealed in self._database.rows(query, json.dumps(face_ids), producer):
-            plain[row] = self._vault.open(sealed, f"{owners[row]}/{producer}")
-        return np.frombuffer(b"".join(plain), FLOAT).reshape(len(face_ids), dim)
+            plain[row] = self._vault.open_if_sound(sealed, f"{owners[row]}/{producer}") or zero
+        return np.frombuffer(bytearray().join(plain), FLOAT).reshape(len(face_ids), dim)

@@ -17,11 +17,11 @@ class Fits:
         self._database, self._vault = database, vault
 
     def load(self, keys: Iterable[str]) -> dict[str, Arrays]:
-        """Those that there are."""
+        """Those that are there, and sound."""
         found: dict[str, Arrays] = {}
         for key in keys:
-            if sealed := self._database.setting(f"fit/{key}"):
-                found[key] = dict(np.load(io.BytesIO(self._vault.open(sealed, key)), allow_pickle=False))
+            if packed := self._vault.open_if_sound(self._database.setting(f"fit/{key}"), key):
+                found[key] = dict(np.load(io.BytesIO(packed), allow_pickle=False))
         return found
 
     def replace_all(self, fits: Mapping[str, Arrays], person_ids: Iterable[str] = ()) -> None:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+from edge.store.database import Step
+from edge.store.log_migration import move_events_out
+
 # Migration n takes a file from user_version n to n + 1. A released one is never edited.
-MIGRATIONS: Sequence[Sequence[str]] = (
+MIGRATIONS: Sequence[Sequence[Step]] = (
     (
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
         """CREATE TABLE people (
@@ -122,5 +125,18 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         """UPDATE settings SET value = json_set(
             json_remove(CAST(value AS TEXT), '$.thresholds', '$.surely_same', '$.surely_different'),
             '$.threshold', json_extract(CAST(value AS TEXT), '$.thresholds.whole')) WHERE key GLOB 'calibration/*'""",
+        # The event log gets a file of its own, and holds ids of these in place of names.
+        """CREATE TABLE names (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, person_id TEXT NOT NULL, name TEXT NOT NULL,
+            UNIQUE (person_id, name))""",
+        "CREATE INDEX names_by_name ON names (name)",
+        "INSERT INTO names SELECT NULL, id, name FROM people",
+        *(
+            f"""CREATE TRIGGER name_{change.split()[0].lower()} AFTER {change} ON people
+                WHEN NOT EXISTS (SELECT 1 FROM names WHERE person_id = new.id AND name = new.name) BEGIN
+                INSERT INTO names VALUES (NULL, new.id, new.name); END"""
+            for change in ("INSERT", "UPDATE OF name")
+        ),
+        move_events_out,
     ),
 )

@@ -24,6 +24,8 @@ _SELECT = """
 
 
 class People:
+    """The table of people, with their groups, lists and terms."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -104,8 +106,14 @@ class People:
         with self.changing():
             self._database.run("DELETE FROM people WHERE id = ?", person_id)
 
+    def set_seen(self, person_id: str, time: str, is_trusted: bool) -> None:
+        """As this door saw them. By a clock in doubt, their time unseen has yet to be counted."""
+        statement = """UPDATE people SET last_seen = ?1,
+            unseen_since = CASE WHEN ?2 THEN max(?1, coalesce(unseen_since, '')) END WHERE id = ?3"""
+        self._database.run(statement, time, is_trusted, person_id)
+
     def note_seen(self, person_id: str, time: str) -> None:
-        """As another door reports it. The log notes this door's own sightings."""
+        """As another door reports it."""
         statement = """UPDATE people SET last_seen = max(?1, coalesce(last_seen, '')),
             unseen_since = max(?1, unseen_since) WHERE id = ?2 AND ?1 > coalesce(last_seen, '')"""
         self._database.run(statement, time, person_id)

@@ -8,13 +8,15 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from edge.store.database import StoreError
+from edge.store.errors import Cause, StoreError
 
 KEY_BYTES = 32
 _NONCE_BYTES = 12
 
 
 class Vault:
+    """Seals and opens with the keys that are derived from the store's key."""
+
     def __init__(self, key_file: Path) -> None:
         self._key_file = key_file
         try:
@@ -36,7 +38,16 @@ class Vault:
         try:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], context.encode())
         except (InvalidTag, ValueError) as error:
-            raise StoreError(f"the store does not open with {self._key_file}: wrong key, or damage") from error
+            raise StoreError(
+                f"the store does not open with {self._key_file}: wrong key, or damage", Cause.DAMAGED
+            ) from error
+
+    def open_if_sound(self, sealed: object, context: str) -> bytes | None:
+        """None if it is damaged."""
+        try:
+            return self.open(sealed, context) if isinstance(sealed, bytes) else None
+        except StoreError:
+            return None
 
     def fingerprint(self, path: Path) -> bytes:
         """Keyed, so that the database alone does not confirm that a known photo was enrolled."""

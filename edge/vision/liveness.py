@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edge.vision import cues
+from edge.vision.eyelids import Eyelids
 from edge.vision.measured_face import MeasuredFace
 from edge.vision.timed_face import TimedFace
 
@@ -22,15 +23,24 @@ class Sign:
 
 
 class LifeWatch:
+    """The last moments of one face."""
+
     def __init__(self, cue_names: Iterable[str]) -> None:
         self._cue_names = list(cue_names)
+        self._eyelids = Eyelids() if "blink" in self._cue_names else None
         self._faces: deque[TimedFace] = deque(maxlen=_MOST_FACES)
+
+    @property
+    def yaw(self) -> float:
+        """Of the latest face, in degrees."""
+        return self._faces[-1].yaw
 
     def interrupt(self) -> None:
         self._faces.clear()
 
-    def add(self, face: TimedFace) -> bool:
+    def add(self, measured: MeasuredFace, now: float) -> bool:
         """Whether it follows the last with no break. After a break, all that went before is forgotten."""
+        face = TimedFace(now, measured, self._eyelids(measured.face) if self._eyelids else (1, 1))
         last = self._faces[-1] if self._faces else None
         if last is None or face.time_s - last.time_s > _LONGEST_GAP_S or cues.resemblance(last, face) < _SAME_FACE:
             self._faces.clear()

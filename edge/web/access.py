@@ -28,7 +28,7 @@ def set_password(state: State, password: str | None) -> None:
     hashed = password and _hashed(password, secrets.token_bytes(_SALT_BYTES))
     with state.database.transaction():
         state.database.set(_PASSWORD, hashed)
-        Admin(state).record("console password set" if password else "console turned off")
+        state.admin().record("console password set" if password else "console turned off")
 
 
 def matches(stored: bytes | None, attempt: str) -> bool:

@@ -41,7 +41,7 @@ def by() -> str:
 
 
 def admin() -> Admin:
-    return Admin(state(), by())
+    return state().admin(by())
 
 
 def person_or_404(person_id: str) -> Person:

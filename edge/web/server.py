@@ -5,8 +5,8 @@ import socket
 import ssl
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from cheroot.server import HTTPConnection
@@ -58,35 +58,55 @@ class _Server(Server):
         log.debug("%s", msg)  # every browser that doubts the certificate causes one
 
 
-@contextmanager
-def serving(state: State, running: Running | None) -> Iterator[None]:
-    config = state.config.console
-    server = _Server(
-        (config.listen, config.port),
-        create_app(state, running),
-        _THREADS,
-        server_name="lassogate",
-        request_queue_size=_MOST_WAITING,
-        timeout=_SILENCE_S,
-        shutdown_timeout=1,
-        accepted_queue_size=_MOST_WAITING,
-        accepted_queue_timeout=0,
-    )
-    certificate = config.cert_file or str(state.folder / CERTIFICATE_FILE)
-    try:
-        if config.uses_tls:
-            server.ssl_adapter = _Tls(certificate, config.key_file or certificate, private_key_password="")
-    except OSError as error:
-        remedy = "check [console]" if config.cert_file else "`lassogate console password` makes one"
-        raise LassogateError(f"cannot load the certificate {certificate} ({error.strerror}); {remedy}") from error
-    try:
-        # Its threads inherit this one's being a daemon, so a stuck request cannot keep the process alive.
-        server.prepare()
-    except OSError as error:
-        raise LassogateError(f"cannot listen on {config.listen}, port {config.port} ({error})") from error
-    sys.setswitchinterval(_SWITCH_INTERVAL_S)
-    threading.Thread(target=server.serve, name="console", daemon=True).start()
-    try:
-        yield
-    finally:
-        server.stop()
+class ConsoleServer:
+    """The console's server, which serves from its construction until it is closed."""
+
+    def __init__(self, state: State, running: Running | None) -> None:
+        config = state.config.console
+        self._server = _Server(
+            (config.listen, config.port),
+            create_app(state, running),
+            _THREADS,
+            server_name="lassogate",
+            request_queue_size=_MOST_WAITING,
+            timeout=_SILENCE_S,
+            shutdown_timeout=1,
+            accepted_queue_size=_MOST_WAITING,
+            accepted_queue_timeout=0,
+        )
+        self._certificate = config.cert_file or str(state.folder / CERTIFICATE_FILE)
+        self._key = config.key_file or self._certificate
+        try:
+            if config.uses_tls:
+                self._server.ssl_adapter = self._tls()
+        except OSError as error:
+            remedy = "check [console]" if config.cert_file else "`lassogate console password` makes one"
+            message = f"cannot load the certificate {self._certificate} ({error.strerror}); {remedy}"
+            raise LassogateError(message) from error
+        try:
+            # Its threads inherit this one's being a daemon, so a stuck request cannot keep the process alive.
+            self._server.prepare()
+        except OSError as error:
+            raise LassogateError(f"cannot listen on {config.listen}, port {config.port} ({error})") from error
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        self._thread = threading.Thread(target=self._server.serve, name="console server", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_serving(self) -> bool:
+        return self._thread.is_alive()
+
+    def reload_certificate(self) -> None:
+        """New connections get the certificate that is in the file now, and nobody is signed out."""
+        with suppress(OSError):  # it may be half written; the old one then serves until the next call
+            if self._server.ssl_adapter and Path(self._certificate).stat().st_mtime_ns != self._certificate_time:
+                self._server.ssl_adapter = self._tls()
+
+    def close(self) -> None:
+        self._server.stop()
+
+    def _tls(self) -> _Tls:
+        changed_at = Path(self._certificate).stat().st_mtime_ns
+        tls = _Tls(self._certificate, self._key, private_key_password="")
+        self._certificate_time = changed_at
+        return tls

@@ -120,7 +120,7 @@ def test_each_security_level_raises_the_threshold(lassogate, state, orl):
 
 def test_look_alike_members_tighten_the_threshold_by_themselves_within_a_bound(lassogate, state, engine, orl):
     def threshold():
-        return GalleryLoader(state, engine.profile).recogniser().threshold
+        return GalleryLoader(state, state.config, engine.profile).recogniser().threshold
 
     shipped = engine.profile.calibration
     for name, photos in (("A", orl[0][:4]), ("B", orl[1][:4])):

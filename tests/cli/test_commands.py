@@ -1,12 +1,17 @@
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 from edge import __version__
+from edge.daemon.run import Overrides, run_daemon
 from edge.features.face_networks import sface
 from edge.vision import models
+from tests.brokers import eventually
+from tests.parts import running
 from tests.scenes import save, scene
+from tools.rig import logged
 
 
 def test_help_loads_nothing_heavy():
@@ -89,17 +94,24 @@ def test_a_bad_model_is_one_line_and_never_another_profile(lassogate, state, orl
 @pytest.mark.parametrize(
     ("source", "status", "cause"),
     [
-        ("picamera", 1, "Pi camera"),
-        ("/dev/video99", 1, "no camera"),
-        ("/dev/null", 1, "cannot open the camera"),
+        ("absent.mp4", 1, "no camera, video or folder"),
         ("ftp://camera", 2, "rtsp"),
         (__file__, 1, "not a photo or video"),
     ],
 )
-def test_a_missing_camera_is_one_line(lassogate, state, monkeypatch, source, status, cause):
-    monkeypatch.setitem(sys.modules, "picamera2", None)
+def test_a_wrong_source_is_one_line(lassogate, state, source, status, cause):
     lassogate("run", "--source", source).assert_one_line(status, cause)
     assert state.events.last_seq == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"), [("picamera", "Pi camera"), ("/dev/video99", "cannot open"), ("/dev/null", "cannot open")]
+)
+def test_a_missing_camera_is_an_alarm_that_names_the_cause(state, monkeypatch, source, cause):
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    with running(partial(run_daemon, state, Overrides(source))):
+        (alarm,) = eventually(lambda: logged(state))
+    assert alarm.event_type == "camera_lost" and cause in alarm.detail
 
 
 def test_too_low_a_memory_limit_is_refused_with_the_numbers(lassogate, state, orl):

@@ -12,6 +12,7 @@ from edge.recognition.profile import Profile
 from edge.recognition.refinement import moved, refined
 from edge.recognition.settings import SUBSPACES, ChannelSettings
 from tests.scenes import portrait, save, scene
+from tools.rig import logged
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_a_fitted_channel_names_a_later_person_in_a_daemon_without_the_lab_extra
     assert lassogate("calibrate").status == lassogate("enroll", "Later", photo).status == 0
     program = "import sys; sys.modules.update(sklearn=None, scipy=None); from edge.cli.main import main; main()"
     subprocess.run([sys.executable, "-c", program, "run", "--source", photo.parent], check=True)
-    assert [event.name for event in state.events.after(0, 9)] == ["Later"]
+    assert [event.name for event in logged(state)] == ["Later"]
 
 
 def test_fitting_says_what_it_lacks(lassogate, state, people):

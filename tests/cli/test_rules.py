@@ -72,8 +72,11 @@ def logged(state, time, kind=EventType.GRANTED, **fields):
 
 def test_events_are_filtered_by_local_days_types_and_people(lassogate, state):
     (state.folder / "config.toml").write_text('[clock]\ntime_zone = "Europe/Berlin"')
-    logged(state, "2027-01-01T22:59", name="Old name", person_id=state.people.add("A"))
-    logged(state, "2027-01-01T23:00", EventType.DENIED, name="Gone", reason="expired")
+    renamed, gone = state.people.add("Old name"), state.people.add("Gone")
+    state.people.rename(renamed, "A")
+    state.people.remove(gone)
+    logged(state, "2027-01-01T22:59", name="Old name", person_id=renamed)
+    logged(state, "2027-01-01T23:00", EventType.DENIED, name="Gone", person_id=gone, reason="expired")
     logged(state, "2027-01-02T22:59", EventType.TAMPER)
     logged(state, "2027-01-02T23:00")
 
@@ -89,7 +92,7 @@ def test_events_are_filtered_by_local_days_types_and_people(lassogate, state):
 
 def test_names_survive_both_exports_and_none_is_a_formula(lassogate, state):
     for name in NAMES:
-        logged(state, "2027-01-01T00:00", name=name)
+        logged(state, "2027-01-01T00:00", name=name, person_id=state.people.add(name))
     assert [event["name"] for event in lassogate("events", "--json").lines] == NAMES
     text = lassogate("events", "--csv").out
     rows = list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))

@@ -1,7 +1,15 @@
 import pytest
+from gpiozero import Device
+from gpiozero.pins.mock import MockFactory
 
 from tests.doors import Site
 from tests.scenes import NetworkCamera
+
+
+@pytest.fixture
+def pins(monkeypatch):
+    monkeypatch.setattr(Device, "pin_factory", MockFactory())
+    return Device.pin_factory.pin
 
 
 @pytest.fixture

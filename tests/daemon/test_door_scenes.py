@@ -1,23 +1,22 @@
 """What happens at a door, as frames, and the decisions that each scene earns."""
 
-import time
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
-from edge.access.events import DECISIONS
+from edge.access.events import DECISIONS, Event, EventType
 from edge.devices import kernel_clock
 from edge.devices.opencv_capture import VideoFile
-from edge.store.database import StoreError
+from edge.store.errors import StoreError
 from edge.vision.measured_face import off_centre
 from edge.vision.photos import read_photo
 from tests.scenes import portrait, scene
 from tools import liveness
 from tools.prints import print_clip
 from tools.puppet import eyes_shut, turned
-from tools.rig import DOOR, assembled, configured, play, timed
+from tools.rig import DOOR, configured, daemon_of, logged, play, timed
 
 FPS = 10
 CARD = '[door]\nfactors = "face+card"\ncard_window_s = 30\n'
@@ -136,7 +135,7 @@ def test_access_by_hours_fails_shut_while_the_clock_is_in_doubt(cast, at_door, l
     assert at_door(blink) == shut
     assert at_door(blink, DOOR + "[clock]\ntrust_unsynchronised = true") == [GRANTED]
     monkeypatch.setattr(kernel_clock, "is_synchronised", lambda: True)
-    state.events.set_latest_time("2999-01-01T00:00:00.000Z")
+    state.events.append(Event(id="e", time="2999-01-01T00:00:00.000Z", device="door", event_type=EventType.UNKNOWN))
     assert at_door(blink) == at_door(blink) == shut
     lassogate("door", "accept-clock")
     assert at_door(blink) == [GRANTED]
@@ -147,13 +146,13 @@ def test_no_face_opens_while_the_log_cannot_be_written(cast, state, engine, monk
         raise StoreError("disk is full")
 
     state = configured(state.folder, DOOR)
-    with assembled(state, engine) as (_, loop), monkeypatch.context() as patch:
+    with daemon_of(state, engine) as daemon, monkeypatch.context() as patch:
         patch.setattr(state.events, "append", full)
-        loop.replay(timed(cast.blink(cast.member), FPS), paced=False)
-    logged = [(event.event_type, event.reason) for event in state.events.after(0, 9)]
-    assert logged == [
-        ("log_failed", "cannot_write"),
+        daemon.loop.replay(timed(cast.blink(cast.member), FPS), paced=False)
+    entries = [(event.event_type, event.reason) for event in logged(state)]
+    assert entries == [
         ("identified", None),
+        ("log_failed", "cannot_write"),
         ("denied", "log_failed"),
         ("log_restored", None),
     ]
@@ -176,19 +175,17 @@ def with_cards(cast, lassogate, state, engine, orl):
 
     def run(script, settings=CARD):
         before = state.events.last_seq
-        with assembled(configured(state.folder, settings), engine) as (terminal, loop):
+        with daemon_of(configured(state.folder, settings), engine) as daemon:
 
             def images():
                 for item in script:
                     if isinstance(item, str):
-                        terminal.claims.present(item, "usb")
-                    elif isinstance(item, float):
-                        time.sleep(item)
+                        daemon.door.driver.present_card(item, "usb")
                     else:
                         yield item
 
-            loop.replay(timed(images(), FPS), paced=False)
-        return decisions(state.events.after(before, 99))
+            daemon.loop.replay(timed(images(), FPS), paced=False)
+        return decisions(logged(state, before))
 
     return run
 
@@ -208,7 +205,7 @@ def test_a_sign_of_life_and_a_card_both_run_out_and_neither_outlasts_a_break(cas
     blink = cast.blink(cast.member)
     assert with_cards([*blink, *[cast.member] * 55, "00AB12", *[cast.member] * 3]) == [NOT_LIVE]
     assert with_cards([*blink, scene(), *[cast.member] * 3, "00AB12", *[cast.member] * 3]) == [NOT_LIVE]
-    late = with_cards(["00AB12", scene(), 1.1, scene(), *blink], CARD.replace("30", "1"))
+    late = with_cards(["00AB12", *[scene()] * 12, *blink], CARD.replace("30", "1"))
     assert late == [("denied", None, "no_face"), ("denied", "A", "no_card")]
 
 
@@ -227,7 +224,7 @@ def test_guessing_is_rate_limited(cast, with_cards):
 
 @pytest.mark.parametrize(("obedience", "expected"), [(1, [("granted", "A", "challenge")]), (-1, None), (0, None)])
 def test_the_challenge(cast, state, engine, obedience, expected):
-    face, prompts = cast.face(cast.member), ['"none"']
+    face = cast.face(cast.member)
     poses = {step: turned(cast.member, face, 10 * step) if step else cast.member for step in range(-3, 4)}
     state = configured(state.folder, DOOR + "[liveness]\nmode = 'challenge'")
 
@@ -235,15 +232,14 @@ def test_the_challenge(cast, state, engine, obedience, expected):
         yield from cast.blink(cast.member)
         step = 0
         for _ in range(180):
-            goal = 3 * obedience * (("turn_left" in prompts[-1]) - ("turn_right" in prompts[-1]))
+            goal = 3 * obedience * {"turn_left": 1, "turn_right": -1}.get(daemon.view.prompt, 0)
             step += int(np.sign(goal - step))
             yield poses[step]
 
-    with assembled(state, engine) as (terminal, loop):
-        terminal.outbox.post = lambda _topic, payload: prompts.append(payload)
-        loop.replay(timed(person(), FPS), paced=False)
+    with daemon_of(state, engine) as daemon:
+        daemon.loop.replay(timed(person(), FPS), paced=False)
     failed = [("denied", "A", "challenge_failed")] * 3 + [("denied", "A", "too_many_attempts")]
-    assert decisions(state.events.after(0, 99)) == (expected or failed)
+    assert decisions(logged(state)) == (expected or failed)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 
 def assert_nothing_is_lost(site, heard):
     state = State(site.folder)
-    assert state.database.value("PRAGMA integrity_check") == "ok"
+    assert [each.value("PRAGMA integrity_check") for each in (state.database, state.events.database)] == ["ok", "ok"]
     assert not list(state.database.rows("PRAGMA foreign_key_check"))
     eventually(lambda: {event.id for event in site.logged()} <= {event["id"] for event in heard.on("log")})
     first_arrivals = list(dict.fromkeys((event["seq"], event["id"]) for event in heard.on("log")))
@@ -39,7 +39,7 @@ def assert_nothing_is_lost(site, heard):
 
 
 def test_kills_during_enrolment_and_recognition(site, lassogate, orl, request):
-    rng, site.camera.image, sent, counts = random.Random(0), site.blinking, [], set()
+    rng, site.camera.image, sent, counts = random.Random(0), site.live, [], set()
     enrol = ["enroll", "B", *map(str, orl[1][:8]), "--allow"]
     started = time.monotonic()
     subprocess.run([sys.executable, "-m", "edge", *enrol], check=True)
@@ -79,7 +79,7 @@ def test_a_grant_during_a_broker_outage_is_logged_and_never_sent_afterwards(site
             {"stopped": signal.SIGKILL, "frozen": signal.SIGSTOP, "refusing": signal.SIGHUP}[fault]
         )
         time.sleep(0.5)
-        site.camera.image = site.blinking
+        site.camera.image = site.live
         eventually(lambda: site.logged("granted"))
         time.sleep(5.5)
         acl.write_text("topic readwrite #\n")
@@ -104,6 +104,7 @@ def small_disk(site, tmp_path):
         yield None
         return
     State(site.folder).database.flush_journal()
+    State(site.folder).events.database.flush_journal()
     site.folder = shutil.copytree(site.folder, disk / "state", ignore=shutil.ignore_patterns("*-wal", "*-shm"))
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
@@ -117,7 +118,7 @@ def test_a_full_disk_shuts_the_door_and_raises_an_alarm_until_there_is_room(site
                 (small_disk / "filler").write_bytes(bytes(2**24))
         else:
             resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-        site.camera.image = site.blinking
+        site.camera.image = site.live
         eventually(lambda: heard.types("alarm") == ["log_failed"] and heard.on("status")[-1]["log"] == "failed")
         site.publish(site.command("unlock"))
         eventually(lambda: [reply["reason"] for reply in replies(heard)] == ["log_failed"])
@@ -130,6 +131,24 @@ def test_a_full_disk_shuts_the_door_and_raises_an_alarm_until_there_is_room(site
         eventually(lambda: unlocks(heard))
         assert_nothing_is_lost(site, heard)
     assert [event.reason for event in site.logged("denied")] == ["log_failed"] and site.logged("log_restored")
+
+
+def test_restarted_on_a_full_disk_it_runs_and_names_the_cause(site, small_disk, lassogate):
+    if small_disk is None:
+        pytest.skip("needs the right to mount a small disk")
+    with pytest.raises(OSError, match="No space"):
+        (small_disk / "filler").write_bytes(bytes(2**24))
+    site.camera.image = site.live
+    with site.broker.start().listening() as heard, site.process(heard):
+        assert eventually(lambda: heard.on("alarm"))[0]["reason"] == "disk_full"
+        assert "the disk is full" in lassogate("doctor", "--state", site.folder).out
+        assert "not saved yet" in lassogate("door", "lock-down", "--state", site.folder).err
+        eventually(lambda: heard.on("door/state")[-1]["locked_down"])
+        (small_disk / "filler").unlink()
+        eventually(lambda: site.logged("log_restored") and State(site.folder).locked_down)
+        assert not unlocks(heard) and lassogate("door", "lock-down", "--off", "--state", site.folder).status == 0
+        eventually(lambda: unlocks(heard))
+        assert_nothing_is_lost(site, heard)
 
 
 def test_a_clock_that_jumps_back_shuts_out_timed_access_and_revives_no_command(site, lassogate, tmp_path):
@@ -149,7 +168,7 @@ def test_a_clock_that_jumps_back_shuts_out_timed_access_and_revives_no_command(s
         eventually(lambda: unlocks(heard))
         jump("-1d")
         site.publish(site.command("unlock", deadline=time.time() - 86400 + 30))
-        site.camera.image = site.blinking
+        site.camera.image = site.live
         eventually(lambda: len(refusals := site.logged("denied", "command_refused")) == 2 and refusals)
         assert {(event.reason, event.clock_ok) for event in site.logged("denied", "command_refused")} == {
             ("clock_untrusted", False)
@@ -173,7 +192,7 @@ def test_a_damaged_numba_cache_is_compiled_anew(site, tmp_path):
         half = content[: len(content) // 2]
         (folder / path.name).write_bytes([b"", half, half.ljust(len(content), b"\0")][number % 3])
     shutil.copy(path.with_name("kernel.sha256"), folder)
-    site.camera.image = site.blinking
+    site.camera.image = site.live
     with site.broker.start().listening() as heard, site.process(heard, **cache):
         eventually(lambda: unlocks(heard))
         assert_nothing_is_lost(site, heard)

@@ -10,35 +10,13 @@ from pathlib import Path
 
 import jinja2
 import pytest
-from gpiozero import Device
-from gpiozero.pins.mock import MockFactory
 
 from edge.pipeline.face_pipeline import FacePipeline
 from tests.brokers import assert_documented, eventually
-from tests.doors import replies, unlocks
+from tests.doors import PINS, pulses, replies, unlocks
 from tests.scenes import portrait, save, scene
 
 DOCS = Path(__file__).parents[2] / "docs"
-PINS = """pulse_s = 0.6
-held_open_s = 1
-relay = { pin = 17, active_high = false }
-exit_button = { pin = 5, active_when = "closed" }
-contact = { pin = 6, active_when = "closed" }
-tamper = { pin = 13, active_when = "closed" }
-fire = { pin = 19, active_when = "closed" }
-"""
-
-
-@pytest.fixture
-def pins(monkeypatch):
-    monkeypatch.setattr(Device, "pin_factory", MockFactory())
-    return Device.pin_factory.pin
-
-
-def pulses(relay):
-    """It is active low."""
-    levels = [change.state for change in relay.states]
-    return levels[levels.index(True) :].count(False) if True in levels else 0
 
 
 def test_a_live_member_releases_the_relay_and_the_documented_controller(site, pins, tmp_path):
@@ -49,7 +27,7 @@ def test_a_live_member_releases_the_relay_and_the_documented_controller(site, pi
         controller = subprocess.Popen([sys.executable, "-uc", script], cwd=site.folder, stdout=subprocess.PIPE)
         assert controller.stdout.readline() == b"listening\n" and pulses(pins(17)) == 0
         time.sleep(0.3)
-        site.camera.image = site.blinking
+        site.camera.image = site.live
         eventually(lambda: pulses(pins(17)) == 1 and pins(17).state and unlocks(heard))
         (order,) = heard.texts("door/unlock")
         for again in (order, order.replace("0.6", "9.9"), "nonsense"):
@@ -111,7 +89,7 @@ def test_the_relay_is_at_rest_after_an_error_and_after_door_rest(site, pins, las
 @pytest.mark.parametrize("drive", [False, True])
 def test_a_recording_opens_nothing_unless_told_to(site, pins, lassogate, tmp_path, drive):
     site.configure(PINS)
-    for number, image in enumerate([scene()] * 8 + site.blinking * 2):
+    for number, image in enumerate([scene()] * 8 + site.live * 2):
         save(image, tmp_path / "clip" / f"{number}.png")
     with site.broker.start().listening() as heard:
         assert lassogate("run", "--source", tmp_path / "clip", "--fps", 8, *["--drive-outputs"] * drive).status == 0
@@ -190,7 +168,7 @@ def test_commands_are_off_until_a_key_is_set_and_keys_must_differ(site, lassogat
 @pytest.mark.parametrize("snapshots", [False, True])
 def test_home_assistant_gets_one_device_with_access_apart_from_sightings(site, pins, snapshots):
     site.configure(PINS + "[home_assistant]\nsnapshots = true" * snapshots)
-    site.camera.image = site.blinking
+    site.camera.image = site.live
 
     def discoveries():
         return [m.payload for m in heard if m.topic == "homeassistant/device/lassogate-door/config"]

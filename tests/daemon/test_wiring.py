@@ -15,6 +15,7 @@ import pytest
 from edge.lab.demo import film
 from tests.brokers import assert_documented, eventually
 from tests.scenes import NetworkCamera, portrait, scene
+from tools.rig import logged
 
 COMMAND = [sys.executable, "-m", "edge"]
 
@@ -89,7 +90,7 @@ def test_enrolment_changes_apply_while_it_runs_and_sigterm_ends_it(lassogate, st
     assert len(heard.on("log")) == 4 and not any(event["replay"] for event in heard.on("log"))
 
 
-def test_a_frozen_or_lost_camera_raises_an_alarm_starves_the_watchdog_and_is_reopened(state, broker, orl):
+def test_a_frozen_or_lost_camera_raises_an_alarm_keeps_the_watchdog_fed_and_is_reopened(state, broker, orl):
     (state.folder / "config.toml").write_text('device = "door"\n[camera]\nstall_s = 2\nrotation = 90\n')
     systemd, address = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM), f"lassogate-test-{os.getpid()}"
     systemd.bind("\0" + address)
@@ -114,8 +115,7 @@ def test_a_frozen_or_lost_camera_raises_an_alarm_starves_the_watchdog_and_is_reo
                 eventually(lambda count=count: heard.types("alarm") == ["camera_lost"] * count)
                 eventually(lambda: heard.on("status")[-1]["camera"] == "lost")
                 fed = len(drained())
-                time.sleep(1)
-                assert len(drained()) == fed
+                eventually(lambda fed=fed: len(drained()) > fed + 1)
                 camera.mode = "sending"
                 eventually(lambda count=count: heard.types("event").count("camera_restored") == count)
             camera.image = np.rot90(portrait(orl[0][0]))
@@ -128,7 +128,7 @@ def test_it_stops_rather_than_outgrow_its_memory_limit(lassogate, state, orl, mo
     monkeypatch.setattr("edge.daemon.frame_loop.resident_mb", lambda: 600)
     outcome = lassogate("run", "--source", orl[0][0].parent)
     assert outcome.status == 1 and "holds 600 MB, but memory.limit_mb is 512" in outcome.err
-    assert state.events.after(0, 9, alarms_only=True)[0].event_type == "memory_limit"
+    assert "memory_limit" in [event.event_type for event in logged(state)]
 
 
 @pytest.mark.parametrize("learned_model", [True, False])

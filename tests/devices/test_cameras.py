@@ -13,6 +13,7 @@ from edge.devices.live_feed import LiveFeed
 from edge.devices.opencv_capture import OpenCvCamera, VideoFile
 from edge.devices.picamera import PiCamera
 from tests.brokers import eventually
+from tests.parts import running
 from tests.scenes import NetworkCamera
 
 RED = np.full((48, 64, 3), (255, 0, 0), np.uint8)
@@ -62,21 +63,18 @@ def picamera2(monkeypatch):
     return fake
 
 
-def test_a_pi_camera_gives_rgb_and_is_reopened_after_going_quiet(picamera2):
-    feed = LiveFeed(lambda: PiCamera((64, 48), stall_s=1))
-    np.testing.assert_array_equal(feed.take(10).image, RED)
-    picamera2.quiet = True
-    assert "stopped sending" in eventually(lambda: feed.fault)
-    assert picamera2.closed >= 1
-    picamera2.quiet = False
-    eventually(lambda: feed.fault is None)
-    feed.close()
-
-
-def test_a_missing_pi_camera_is_an_error_at_once(picamera2):
+def test_a_pi_camera_gives_rgb_and_is_reopened_after_being_missing_or_going_quiet(picamera2):
     picamera2.present = False
-    with pytest.raises(CameraError, match="no Pi camera found"):
-        LiveFeed(lambda: PiCamera((64, 48), stall_s=1))
+    feed = LiveFeed(lambda: PiCamera((64, 48), stall_s=1))
+    with running(feed.run):
+        assert "no Pi camera found" in eventually(lambda: feed.fault)
+        picamera2.present = True
+        np.testing.assert_array_equal(feed.take(10).image, RED)
+        picamera2.quiet = True
+        assert "stopped sending" in eventually(lambda: feed.fault)
+        assert picamera2.closed >= 1
+        picamera2.quiet = False
+        eventually(lambda: feed.fault is None)
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_never_the_same_twice():
@@ -89,10 +87,11 @@ def test_a_slow_reader_gets_the_newest_frame_and_never_the_same_twice():
         return np.array(number)
 
     feed = LiveFeed(lambda: types.SimpleNamespace(read=read, close=lambda: None))
-    caught_up.wait()
-    assert (feed.take(1).image, feed.take(0.05)) == (99, None)
-    done.set()
-    feed.close()
+    with running(feed.run):
+        caught_up.wait()
+        taken = feed.take(1).image, feed.take(0.05)
+        done.set()
+    assert taken == (99, None)
 
 
 def test_a_stream_gives_rgb_and_its_errors_hold_no_secret():

@@ -1,6 +1,6 @@
 import os
 import struct
-import threading
+from functools import partial
 
 import evdev
 import pytest
@@ -8,8 +8,9 @@ from evdev import ecodes
 from evdev.eventio import EventIO
 
 from edge.door.reader_watch import watch_reader
-from edge.events.reporter import Reporter
 from tests.brokers import eventually
+from tests.parts import recording, running
+from tools.rig import logged
 
 
 class Piped(EventIO):
@@ -40,28 +41,25 @@ def presented(state, tmp_path, monkeypatch):
     monkeypatch.setattr(evdev, "InputDevice", Piped)
 
     class Presented(list):
-        def present(self, number, _reader):
+        def present_card(self, number, _reader):
             self.append(number)
 
-    numbers, finished = Presented(), threading.Event()
-    arguments = (tmp_path / "reader", numbers, Reporter(state, False), finished)
-    (thread := threading.Thread(target=watch_reader, args=arguments)).start()
-    yield numbers
-    finished.set()
-    thread.join()
+    numbers = Presented()
+    with recording(state) as parts, running(partial(watch_reader, tmp_path / "reader", numbers, parts.recorder)):
+        yield numbers
 
 
 def test_a_reader_that_is_plugged_in_late_typed_on_and_pulled_out(presented, state, tmp_path):
-    def logged(*types):
-        eventually(lambda: tuple(event.event_type for event in state.events.after(0, 9)) == types)
+    def await_log(*types):
+        eventually(lambda: tuple(event.event_type for event in logged(state)) == types)
 
-    logged("reader_lost")
+    await_log("reader_lost")
     os.mkfifo(tmp_path / "reader")
-    logged("reader_lost", "reader_restored")
+    await_log("reader_lost", "reader_restored")
     with (tmp_path / "reader").open("wb", buffering=0) as device:
         device.write(typed("0 0 LEFTSHIFT A 7 ENTER ENTER 9 ESC KP1 KP2 5 BACKSPACE KP3 KP4 KPENTER 6 6"))
         device.write(typed("1 1 1 1 ENTER", second=110))
         eventually(lambda: presented == ["00A7", "1234", "1111"])
         (tmp_path / "reader").unlink()
         device.write(typed("1"))
-        logged("reader_lost", "reader_restored", "reader_lost")
+        await_log("reader_lost", "reader_restored", "reader_lost")

@@ -8,7 +8,6 @@ import pytest
 
 from edge.access.schedule import Group
 from edge.access.spreadsheet import csv_line, unguarded
-from edge.site.admin import Admin
 from edge.site.state import State, create_state
 from tests.rosters import NAMES, contents
 
@@ -19,7 +18,7 @@ ALWAYS = ("daily 00:00-24:00",)
 @pytest.fixture
 def imported(lassogate, state, tmp_path):
     for name in ("staff", "=night"):
-        Admin(state).set_group(Group(name, ALWAYS, False, None))
+        state.admin().set_group(Group(name, ALWAYS, False, None))
 
     def run(content, *options):
         (tmp_path / "roster.csv").write_bytes(content.encode() if isinstance(content, str) else content)
@@ -129,7 +128,7 @@ def test_an_export_makes_the_same_roster_elsewhere(imported, lassogate, state, o
     (tmp_path / "notes.txt").write_text("no face")
     first = imported(f"name,photo\nZoë,photos\\{orl[0][0].name}\nZoë,photos\nZoë,notes.txt")
     assert "faces added: 4" in first.out and "notes.txt: not an image" in first.err
-    admin, rng = Admin(state), random.Random(0)
+    admin, rng = state.admin(), random.Random(0)
     for number, name in enumerate(NAMES):
         person = state.people.by_name(name) or admin.add_person(name)
         groups, lists = rng.sample(["staff", "=night"], number % 3), rng.sample(NAMES, number % 2)

@@ -13,29 +13,37 @@ from edge.config.settings import MqttConfig
 from edge.devices.embedded_broker import free_port
 from edge.errors import UsageError
 from edge.events import delivery as delivery_module
-from edge.events.delivery import Announcement, Delivery
+from edge.events.delivery import Delivery
+from edge.events.streams import Stream
 from edge.events.transient import TransientMessages
 from tests.brokers import EmbeddedBroker, eventually, require_tool
+from tests.parts import recording, running
 
 
 @contextmanager
 def delivering(state, url, **settings):
-    delivery = Delivery(
-        state.events, broker_from(MqttConfig(**settings), url), "door", lambda: "{}", TransientMessages("door")
-    )
-    try:
-        yield delivery
-    finally:
-        delivery.finish(patience_s=1)
+    """Gives the function that reports an event."""
+    broker = broker_from(MqttConfig(**settings), url)
+    with recording(state) as parts:
+
+        def report(kind=EventType.IDENTIFIED):
+            parts.recorder.report(kind)
+            parts.recorder.flush()
+
+        streams = (Stream(topic, state.events, parts.recorder) for topic in ("log", "alarm"))
+        messages = TransientMessages("door", parts.wake)
+        with running(Delivery(broker, *streams, parts.announcements, messages, {}, lambda: "{}").run):
+            yield report
+
+
+@pytest.fixture(autouse=True)
+def little_patience(monkeypatch):
+    monkeypatch.setattr(delivery_module, "_PATIENCE_AT_END_S", 2)
 
 
 def log(state, kind=EventType.IDENTIFIED, count=1):
     fields = {"time": "2027-01-01T00:00:00.000Z", "device": "door", "event_type": kind}
     return state.events.append(*(Event(id=str(uuid.uuid4()), **fields) for _ in range(count)))
-
-
-def news(state, kind=EventType.IDENTIFIED, **more):
-    return Announcement(*log(state, kind), time.monotonic(), **more)
 
 
 def numbers(heard, topic):
@@ -46,9 +54,9 @@ def test_old_events_come_in_order_on_log_alone_and_old_alarms_say_that_they_are_
     log(state, count=250)
     log(state, EventType.WATCHLIST)
     with broker.start().listening() as heard:
-        with delivering(state, broker.url) as delivery:
+        with delivering(state, broker.url) as report:
             eventually(lambda: len(heard.on("log")) == 251)
-            delivery.announce(news(state, EventType.WATCHLIST))
+            report(EventType.WATCHLIST)
         heard.wait_for_sign_off()
         with delivering(state, broker.url):
             eventually(lambda: heard.texts("availability").count("online") == 2)
@@ -59,8 +67,8 @@ def test_old_events_come_in_order_on_log_alone_and_old_alarms_say_that_they_are_
 
 
 def test_only_availability_and_status_are_retained(state, broker):
-    with broker.start().listening() as first, delivering(state, broker.url) as delivery:
-        delivery.announce(news(state, EventType.WATCHLIST))
+    with broker.start().listening() as first, delivering(state, broker.url) as report:
+        report(EventType.WATCHLIST)
         eventually(lambda: first.on("alarm"))
     with broker.listening() as heard:
         eventually(lambda: len(heard) >= 2)
@@ -71,17 +79,17 @@ def test_only_availability_and_status_are_retained(state, broker):
 
 def test_a_broker_that_speaks_only_3_1_1_is_served(state):
     broker = EmbeddedBroker().start()
-    with broker.listening() as heard, delivering(state, broker.url) as delivery:
-        delivery.announce(news(state))
+    with broker.listening() as heard, delivering(state, broker.url) as report:
+        report()
         eventually(lambda: heard.on("event") and heard.on("log"))
     broker.stop()
     assert state.events.backlog("log") == 0
 
 
 def test_the_backlog_drains_when_the_broker_comes_up_and_again_after_it_dies(state, broker):
-    with delivering(state, broker.url) as delivery:
+    with delivering(state, broker.url) as report:
         for _ in range(2):
-            delivery.announce(news(state))
+            report()
             time.sleep(0.3)
             assert state.events.backlog("log") == 1
             broker.start()
@@ -91,10 +99,10 @@ def test_the_backlog_drains_when_the_broker_comes_up_and_again_after_it_dies(sta
 
 def test_a_frozen_broker_thaws_to_no_stale_news(state, mosquitto, monkeypatch):
     monkeypatch.setattr(delivery_module, "FRESH_S", 0.5)
-    with mosquitto.start().listening() as heard, delivering(state, mosquitto.url) as delivery:
+    with mosquitto.start().listening() as heard, delivering(state, mosquitto.url) as report:
         eventually(lambda: heard.on("status"))
         mosquitto.process.send_signal(signal.SIGSTOP)
-        delivery.announce(news(state, EventType.WATCHLIST))
+        report(EventType.WATCHLIST)
         time.sleep(1.5)
         mosquitto.process.send_signal(signal.SIGCONT)
         eventually(lambda: heard.on("alarm"))
@@ -104,9 +112,9 @@ def test_a_frozen_broker_thaws_to_no_stale_news(state, mosquitto, monkeypatch):
 def test_events_that_an_acl_refuses_are_kept_and_the_live_topic_goes_on(state, mosquitto, caplog):
     acl = mosquitto.folder / "acl"
     acl.write_text("topic readwrite lassogate/#\ntopic deny lassogate/door/log\n")
-    with mosquitto.start("acl_file acl\n").listening() as heard, delivering(state, mosquitto.url) as delivery:
+    with mosquitto.start("acl_file acl\n").listening() as heard, delivering(state, mosquitto.url) as report:
         for count in (1, 2):
-            delivery.announce(news(state))
+            report()
             eventually(lambda count=count: len(heard.on("event")) == count)
         assert state.events.backlog("log") == 2 and "check its ACL" in caplog.text
         acl.write_text("topic readwrite lassogate/#\n")

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -15,9 +14,10 @@ from edge.recognition.probe import Probe
 from edge.recognition.profile import Profile
 from edge.recognition.settings import ChannelSettings
 from edge.site.state import State, create_state
-from edge.store import database
 from edge.store.faces import unpack
 from tests.brokers import eventually
+from tests.old_stores import as_released
+from tests.parts import running
 
 OLD_PRODUCER = "learned/whole@f6133f04"
 OLD_SIGNATURE = f"0.9 {OLD_PRODUCER} + 0.1 constraint/gradients/log@cf52067c"
@@ -28,8 +28,7 @@ LAST_SEEN = {"A": "2026-01-01T00:00:00.000Z", "B": None, "C": "2026-06-01T00:00:
 @pytest.fixture
 def upgraded(tmp_path, monkeypatch, engine, orl):
     folder = tmp_path / "state"
-    with monkeypatch.context() as released:
-        released.setattr(database, "MIGRATIONS", database.MIGRATIONS[:3])
+    with as_released(3):
         create_state(folder, "fused").write_text('camera.source = "absent.mp4"')
         old = State(folder)
     for (name, last_seen), photos in zip(LAST_SEEN.items(), orl, strict=False):
@@ -40,7 +39,7 @@ def upgraded(tmp_path, monkeypatch, engine, orl):
     calibration = {"thresholds": {"whole": 0.9}, "people": 3, "tenfold": 0.05, "surely_same": 0, "within_visit": 1.25}
     for signature in (OLD_SIGNATURE, UNCHANGED_SIGNATURE):
         old.database.set(f"calibration/{signature}", json.dumps(calibration).encode())
-    old.database.close()
+    old.close()
     monkeypatch.setenv("LASSOGATE_STATE", str(folder))
     return State(folder)
 
@@ -59,7 +58,7 @@ def test_everybody_is_kept_and_the_old_calibration_is_reported_and_not_applied(u
 
 
 def test_the_calibration_of_channels_that_have_not_changed_is_kept(upgraded):
-    loader = GalleryLoader(upgraded, Profile([ChannelSettings(feature="constraint")]))
+    loader = GalleryLoader(upgraded, upgraded.config, Profile([ChannelSettings(feature="constraint")]))
     recogniser = loader.recogniser()
     assert (recogniser.threshold, recogniser.calibration.within_visit) == (0.9, 1.25)
     assert recogniser.is_calibrated and not loader.has_outdated_calibration
@@ -78,19 +77,21 @@ def test_the_daemon_recognises_the_most_recently_seen_first_and_resumes_where_it
             rebuilt.append(upgraded.faces.owners_of(face_ids)[0])
             rebuild(cache, face_ids)
 
-    def names(watch):
+    def names(updater):
         faces = (unpack(take_samples(photos[3], engine)[0].packed) for photos in orl[:3])
-        return [watch.recogniser.match(Probe(engine.profile, face)).person_id for face in faces]
+        return [updater.recogniser.match(Probe(engine.profile, face)).person_id for face in faces]
 
     monkeypatch.setattr(VectorCache, "rebuild", when_permitted)
-    with closing(GalleryUpdater(GalleryLoader(upgraded, engine.profile), upgraded.people)) as watch:
-        assert (watch.faces_to_rebuild, names(watch)) == (6, [None, None, None])
+    updater = GalleryUpdater(GalleryLoader(upgraded, upgraded.config, engine.profile), upgraded.people)
+    with running(updater.run):
+        assert (updater.faces_to_rebuild, names(updater)) == (6, [None, None, None])
         permits.release()
-        eventually(lambda: watch.people == 1)
-        assert names(watch) == [None, None, "C"]
-    with closing(GalleryUpdater(GalleryLoader(upgraded, engine.profile), upgraded.people)) as watch:
-        assert (watch.faces_to_rebuild, watch.people) == (4, 1)
+        eventually(lambda: updater.people == 1)
+        assert names(updater) == [None, None, "C"]
+    updater = GalleryUpdater(GalleryLoader(upgraded, upgraded.config, engine.profile), upgraded.people)
+    with running(updater.run):
+        assert (updater.faces_to_rebuild, updater.people) == (4, 1)
         permits.release(2)
-        eventually(lambda: watch.people == 3 and not watch.faces_to_rebuild)
-        assert (rebuilt, names(watch)) == (["C", "A", "B"], ["A", "B", "C"])
+        eventually(lambda: updater.people == 3 and not updater.faces_to_rebuild)
+        assert (rebuilt, names(updater)) == (["C", "A", "B"], ["A", "B", "C"])
     assert not upgraded.database.value("SELECT count(*) FROM vectors WHERE producer = ?", OLD_PRODUCER)

@@ -56,7 +56,7 @@ def test_a_twin_with_no_weight_in_the_code_is_on_the_shortlist_and_the_removed_a
 
 
 def test_a_large_roster_follows_the_store_in_place(engine, crowd, state, lassogate, orl):
-    loader = GalleryLoader(state, engine.profile)
+    loader = GalleryLoader(state, state.config, engine.profile)
     with state.people.changing():
         for person in range(PEOPLE):
             person_id = state.people.add(str(person))

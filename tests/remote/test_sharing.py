@@ -20,13 +20,13 @@ from edge.devices.mqtt import Broker
 from edge.gallery.memory import Budget
 from edge.remote.sharing import follower, keys, link
 from edge.remote.sharing.messages import Envelope, Head, Rules
-from edge.site.admin import Admin
-from edge.site.clock import denial_now
+from edge.site.last_seen import carry_last_seen
 from edge.site.state import State, create_state
 from tests.brokers import eventually
 from tests.doors import Site
 from tests.rosters import NAMES, add_made_up, bytes_in, contents
 from tests.scenes import NetworkCamera
+from tools.rig import daemon_of
 
 ALWAYS = ("daily 00:00-24:00",)
 HEAD = "lassogate/front/roster/head"
@@ -36,7 +36,7 @@ class Building:
     def __init__(self, folder, broker, engine):
         self.folder, self.broker, self.engine = folder, broker, engine
         self.owner = self.terminal("front")
-        self.admin, self.invitation = Admin(self.owner), keys.invite(self.owner)
+        self.admin, self.invitation = self.owner.admin(), keys.invite(self.owner)
 
     def terminal(self, device):
         create_state(self.folder / device, "fused").write_text(
@@ -56,7 +56,7 @@ class Building:
         finished, threads = threading.Event(), []
         for state in states:
             broker = Broker("127.0.0.1", self.broker.port, user(state))
-            run = link.Link(state, broker, Budget(limit_mb, self.engine.profile)).run
+            run = link.Link(state, state.config.device, state.admin, broker, Budget(limit_mb, self.engine.profile)).run
             threads.append(threading.Thread(target=run, args=[finished]))
             threads[-1].start()
         try:
@@ -104,7 +104,7 @@ def test_a_door_gets_everything_and_the_broker_can_read_nothing(building):
         building.in_step(door)
         eventually(lambda: keys.doors_following(owner) == [("back", "in_step")])
     assert door.cards.holder("00012345") == cleaner.id
-    assert (denial_now(owner, cleaner), denial_now(door, cleaner)) == (None, "wrong_door")
+    assert (owner.rules.denial_for(cleaner), door.rules.denial_for(cleaner)) == (None, "wrong_door")
     assert not door.faces.lacking([channel.producer for channel in building.engine.profile.channels])
     on_broker = b"".join(topic.encode() + payload for topic, payload in building.retained().items())
     for plain in (b"J.R. Doe", b"cleaners", *owner.faces.packed_of(cleaner.id).values()):
@@ -175,7 +175,7 @@ def test_somebody_whose_change_is_withheld_is_shut_out(building, withheld):
     for topic in filter(lambda topic: withheld in topic, old):
         building.put(topic, old[topic])
     with building.linked(door):
-        eventually(lambda: denial_now(door, door.people.require("A")) == "suspended")
+        eventually(lambda: door.rules.denial_for(door.people.require("A")) == "suspended")
         with building.linked(building.owner):
             building.in_step(door)
 
@@ -243,7 +243,8 @@ def test_sightings_reach_the_owner_and_an_erasure_reaches_the_doors_log(building
         building.in_step(door)
     now, who = rfc3339(datetime.now(UTC)), {"name": person.name, "person_id": person.id}
     door.events.append(Event(id="e", time=now, device="back", event_type=EventType.IDENTIFIED, **who))
-    with building.linked(building.owner, door):
+    carry_last_seen(door.events, door, door.events.last_seq)
+    with building.linked(building.owner, door), daemon_of(door, building.engine):
         eventually(lambda: building.owner.people.require(person.name).last_seen == now)
         building.admin.erase(person.name)
         eventually(lambda: b"Forgettable" not in bytes_in(door.folder))
@@ -268,7 +269,7 @@ def test_stopping_clears_the_broker_and_the_doors_keep_their_people(building):
         keys.stop_sharing(building.owner)
         eventually(lambda: not building.retained())
     keys.stop_sharing(door)
-    Admin(door).rename(door.people.require("A"), "Mine")
+    door.admin().rename(door.people.require("A"), "Mine")
 
 
 def test_the_documented_acl_is_enough(building):
@@ -286,7 +287,7 @@ def test_the_documented_acl_is_enough(building):
 
 def test_following_is_refused_where_it_would_lose_people_and_a_follower_takes_no_changes(building, lassogate, orl):
     door = building.terminal("back")
-    Admin(door).add_person("Local")
+    door.admin().add_person("Local")
 
     def run(*arguments, typed=building.invitation):
         return lassogate(*arguments, "--state", door.folder, typed=typed)
@@ -325,7 +326,7 @@ def test_three_daemons(lassogate, tmp_path, mosquitto, engine, orl):
         run("front", "enroll", "李明", *orl[4][:5], "--allow")
         status = {"owner": "front", "doors": dict.fromkeys(sites, "in_step")}
         eventually(lambda: all(State(site.folder).faces.count() for site in sites.values()), 240)
-        camera.image = sites["front"].blinking
+        camera.image = sites["front"].live
         eventually(lambda: all(("granted", "李明") in decisions(device) for device in sites))
 
         side.kill()
@@ -335,5 +336,5 @@ def test_three_daemons(lassogate, tmp_path, mosquitto, engine, orl):
         daemons.enter_context(sites["side"].process())
         eventually(lambda: json.loads(run("front", "sharing", "status", "--json")) == status)
         heard.clear()
-        camera.image = sites["front"].blinking
+        camera.image = sites["front"].live
         assert eventually(lambda: decisions("side")) == [("denied", None)]

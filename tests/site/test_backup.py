@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from edge.site import encrypted_stream
-from edge.site.admin import Admin
 from edge.site.state import State, claimed, create_state
 from tests.rosters import NAMES, add_made_up, bytes_in, contents
 
@@ -29,8 +28,8 @@ def test_another_device_becomes_this_one(lassogate, state, orl, tmp_path):
     lassogate("config", "set", "commands.admin_key_file=keys/admin.key", f"mqtt.password_file={tmp_path}/elsewhere")
     assert lassogate("enroll", "Member", *orl[0][:5], "--allow").status == 0
     for name in NAMES:
-        Admin(state).add_person(name)
-    Admin(state).add_card(state.people.require("Zoë"), "00123")
+        state.admin().add_person(name)
+    state.admin().add_card(state.people.require("Zoë"), "00123")
     with claimed(state.folder):  # as by a running daemon, with the latest changes still in the journal
         taken = lassogate("backup", tmp_path / "backup", typed=f"{PASSPHRASE}\n")
     assert "left out" in taken.err and "elsewhere" in taken.err
@@ -48,7 +47,7 @@ def test_another_device_becomes_this_one(lassogate, state, orl, tmp_path):
 
 
 def test_a_damaged_backup_changes_nothing(lassogate, state, backup):
-    Admin(state).remove(state.people.require("Zoë"))
+    state.admin().remove(state.people.require("Zoë"))
     sound, before, rng = backup.read_bytes(), (contents(state), sorted(state.folder.rglob("*"))), random.Random(0)
     places = [0, 20, 40, len(sound) - 1, *(rng.randrange(len(sound)) for _ in range(8))]
     flipped = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in places]
@@ -86,7 +85,7 @@ def test_a_power_cut_while_restoring_is_finished_by_the_next_start(
     lassogate, state, backup, tmp_path, monkeypatch, moved
 ):
     create_state(other := tmp_path / "other", "fused")
-    Admin(old := State(other)).add_person("Replaced")
+    (old := State(other)).admin().add_person("Replaced")
     old.database.close()
     real, done = Path.replace, []
 

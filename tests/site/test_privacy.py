@@ -1,6 +1,5 @@
 import json
 import random
-import threading
 import zipfile
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -9,13 +8,13 @@ import numpy as np
 import pytest
 
 from edge.access.events import Event, EventType, rfc3339
-from edge.daemon import housekeeping
+from edge.daemon.retention import Retention
 from edge.remote.sharing import keys
-from edge.site.admin import Admin
 from edge.site.state import State
 from edge.store.database import Database
+from tests.brokers import eventually
 from tests.rosters import add_made_up, bytes_in
-from tools.rig import configured
+from tools.rig import configured, daemon_of, logged
 
 EXPIRING = "[privacy]\nerase_unseen_days = 30\n[clock]\ntrust_unsynchronised = true\n"
 
@@ -44,27 +43,23 @@ def test_erasure_leaves_none_of_their_bytes(lassogate, state, orl):
     for name, photos in (("Stays here", orl[0]), ("Forgettable", orl[1])):
         assert lassogate("enroll", name, *photos[:5], "--consent", "paper form 12").status == 0
     stays, gone = state.people.require("Stays here"), state.people.require("Forgettable")
-    Admin(state).add_card(gone, "0012345678")
-    gone, jpegs = (
-        state.people.require(gone.name),
-        [packed[-208:-200] for packed in state.faces.packed_of(gone.id).values()],
-    )
+    state.admin().add_card(gone, "0012345678")
+    jpegs = [packed[-208:-200] for packed in state.faces.packed_of(gone.id).values()]
     state.events.append(sighting(gone), sighting(stays))
     state.fits.replace_all({"pca": {"mean": np.ones(3, np.float32)}}, [gone.id])
     pieces = [*pieces_of(state, gone), state.database.setting("fit/pca")[:8]]
     assert len(found_in(state.folder, pieces)) > 0.9 * len(pieces)
-    Admin(state).rename(gone, "New name")
+    state.admin().rename(gone, "New name")
     erased = lassogate("people", "erase", "New name")
     assert "lassogate fit" in erased.err
     assert not found_in(state.folder, [*pieces, *jpegs, b"New name"])
-    assert [event.name for event in state.events.after(0, 9)] == ["(erased)", "Stays here"]
-    assert state.database.setting("log/bytes") == state.database.value("SELECT sum(length(json)) FROM events")
+    assert [event.name for event in logged(state)] == ["(erased)", "Stays here"]
     assert lassogate("identify", orl[0][6], "--json").json["faces"][0]["name"] == "Stays here"
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_erasure_leaves_nothing_after_pages_have_been_shuffled(state, engine, seed):
-    rng, admin, pieces = random.Random(seed), Admin(state), []
+    rng, admin, pieces = random.Random(seed), state.admin(), []
     state.database.run("PRAGMA synchronous = OFF")
     for _ in range(5):
         for _ in range(60):
@@ -78,20 +73,16 @@ def test_erasure_leaves_nothing_after_pages_have_been_shuffled(state, engine, se
     assert not found_in(state.folder, pieces)
 
 
-def test_the_file_is_rewritten_only_if_a_piece_is_left(state, monkeypatch):
-    statements = []
-    state.database._connection().set_trace_callback(statements.append)
-    for name in ("Clean", "Left behind"):
-        Admin(state).add_person(name)
-    Admin(state).erase("Clean")
-    assert "VACUUM" not in statements
-    monkeypatch.setattr("edge.store.traces.slack_of", lambda _: b"\0ft behind")
-    Admin(state).erase("Left behind")
-    assert "VACUUM" in statements
+def test_erasure_does_not_write_to_the_log(state):
+    state.events.append(sighting(state.admin().add_person("Forgettable")))
+    before = [path.read_bytes() for path in sorted(state.folder.glob("events.db*")) if path.suffix != ".db-shm"]
+    state.admin().erase("Forgettable")
+    assert before == [path.read_bytes() for path in sorted(state.folder.glob("events.db*")) if path.suffix != ".db-shm"]
+    assert b"Forgettable" not in bytes_in(state.folder)
 
 
 def test_somebody_who_was_only_removed_can_be_erased_later(lassogate, state):
-    state.events.append(*[sighting(Admin(state).add_person("Forgettable"))] * 1200)
+    state.events.append(*[sighting(state.admin().add_person("Forgettable"))] * 1200)
     assert lassogate("people", "remove", "Forgettable").status == 0
     assert b"Forgettable" in bytes_in(state.folder)
     assert lassogate("people", "erase", "Forgettable").status == 0
@@ -99,33 +90,27 @@ def test_somebody_who_was_only_removed_can_be_erased_later(lassogate, state):
     lassogate("people", "erase", "Forgettable").assert_one_line(1, "nobody named")
 
 
-def test_a_long_read_delays_the_journal_but_never_the_log(state, monkeypatch):
-    person, reader = Admin(state).add_person("Forgettable"), State(state.folder).database
+def test_the_daemon_finishes_an_erasure_that_a_long_read_was_in_the_way_of(state, engine, monkeypatch):
+    person, reader = state.admin().add_person("Forgettable"), State(state.folder).database
     monkeypatch.setattr(Database.flush_journal, "__defaults__", (0.5,))
-    with reader.transaction(writing=False):
+    with reader.snapshot():
         reader.value("SELECT count(*) FROM people")
-        (
-            logging := threading.Timer(0.1, state.events.append, [sighting(replace(person, id="other", name="B"))])
-        ).start()
-        assert "keeps trying" in Admin(state).erase(person.name)[0]
-        assert state.events.last_seq == 1
-        logging.join()
-    chores = housekeeping.Housekeeping(state, False)
-    for _ in range(2):
-        chores.do_round()
-    assert not state.traces.unfinished()
+        assert "keeps trying" in state.admin().erase(person.name)[0]
+    with daemon_of(state, engine):
+        eventually(lambda: not state.erasures.count_unfinished())
     assert b"Forgettable" not in bytes_in(state.folder)
 
 
-def test_only_those_unseen_by_a_trusted_clock_expire(state, monkeypatch):
+def test_only_those_unseen_by_a_trusted_clock_expire(state, engine, monkeypatch):
     def left_after(days):
-        monkeypatch.setattr(housekeeping, "trusted_now", lambda _: days and datetime.now(UTC) + timedelta(days))
-        housekeeping.Housekeeping(state, False).do_round()
+        monkeypatch.setattr(state.clock, "trusted_now", lambda: days and datetime.now(UTC) + timedelta(days))
+        with daemon_of(state, engine):
+            pass
         return [person.name for person in state.people.all()]
 
     state = configured(state.folder, EXPIRING)
-    people = {name: Admin(state).add_person(name) for name in ("away", "banned", "doubtful", "regular")}
-    Admin(state).set_terms(replace(people["banned"], watch_lists=("banned",)))
+    people = {name: state.admin().add_person(name) for name in ("away", "banned", "doubtful", "regular")}
+    state.admin().set_terms(replace(people["banned"], watch_lists=("banned",)))
     state.events.append(sighting(people["regular"], days=20), sighting(people["doubtful"], False, days=-9000))
     assert left_after(None) == left_after(29) == list(people)
     assert left_after(31) == ["banned", "doubtful", "regular"]
@@ -134,22 +119,21 @@ def test_only_those_unseen_by_a_trusted_clock_expire(state, monkeypatch):
     assert {change.by for change in state.changes.newest_first() if change.action == "erased"} == {"expiry"}
 
 
-def test_an_owner_lets_nobody_expire_before_it_has_heard_from_the_other_doors(state, monkeypatch):
+def test_an_owner_lets_nobody_expire_before_it_has_heard_from_the_other_doors(state):
     state = configured(state.folder, EXPIRING)
-    Admin(state).add_person("A")
+    state.admin().add_person("A")
     keys.invite(state)
-    monkeypatch.setattr(housekeeping, "trusted_now", lambda _: datetime.now(UTC) + timedelta(31))
-    chores, left = housekeeping.Housekeeping(state, True), []
+    retention, left = Retention(state.config, state, state.events, None, state.admin(), has_broker=True), []
     for condition in ("in_step", "offline", "in_step"):
         state.database.set(keys.CONDITION, condition)
-        chores.do_round()
+        retention.apply(datetime.now(UTC) + timedelta(31))
         left.append(state.people.count())
     assert left == [1, 1, 0]
 
 
 def test_consent_is_recorded_and_a_person_gets_all_their_data_and_no_others(lassogate, state, orl, tmp_path):
     assert lassogate("enroll", "李明", *orl[0][:3], "--consent", "signed form").status == 0
-    person, other = state.people.require("李明"), Admin(state).add_person("Other")
+    person, other = state.people.require("李明"), state.admin().add_person("Other")
     card = replace(sighting(person), event_type=EventType.DENIED, name=None, person_id=None, card_holder=person.id)
     state.events.append(sighting(person), sighting(other), card)
     assert lassogate("people", "export", "李明", tmp_path / "data.zip").status == 0

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.scenes import portrait, save
+from tools.rig import logged
 
 INSTALLED = bool(importlib.util.find_spec("mediapipe") or os.environ.get("LASSOGATE_REQUIRE_MEDIAPIPE"))
 needs_mediapipe = pytest.mark.skipif(not INSTALLED, reason="needs the extra [mediapipe], in its own environment")
@@ -30,7 +31,7 @@ def test_the_daemon_recognises_with_it(lassogate, state, orl, tmp_path):
     for number in range(6):
         save(portrait(orl[0][6]), tmp_path / "frames" / f"{number}.png")
     assert lassogate("run", "--source", tmp_path / "frames").status == 0
-    assert [event.name for event in state.events.after(0, 9)] == ["A"]
+    assert [event.name for event in logged(state)] == ["A"]
 
 
 @pytest.mark.skipif(INSTALLED, reason="the package is installed")

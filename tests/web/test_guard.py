@@ -3,7 +3,7 @@ import re
 import socket
 import ssl
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -12,7 +12,7 @@ from edge.site.state import State
 from edge.web import sessions
 from edge.web.access import set_password
 from edge.web.host import host_console
-from edge.web.server import serving
+from edge.web.server import ConsoleServer
 from tests.brokers import eventually
 from tests.web.conftest import PASSWORD
 
@@ -109,7 +109,7 @@ def test_it_listens_only_while_there_is_a_password(lassogate, state):
 def test_unused_connections_hold_no_thread(lassogate, state, monkeypatch):
     lassogate("config", "set", f"console.port={(port := free_port())}")
     monkeypatch.setattr("edge.web.server._SILENCE_S", 600)
-    with serving(State(state.folder), None), ExitStack() as unused:
+    with closing(ConsoleServer(State(state.folder), None)), ExitStack() as unused:
         for _ in range(12):
             unused.enter_context(socket.create_connection(("127.0.0.1", port)))
         (connection := http.client.HTTPConnection("127.0.0.1", port, timeout=60)).request("GET", "/sign-in")
@@ -126,7 +126,10 @@ def test_beyond_loopback_it_speaks_only_tls_and_refuses_large_bodies_unread(lass
         connection.request(method, url, body, {key.replace("_", "-"): value for key, value in headers.items()})
         return connection.getresponse()
 
-    with serving(State(state.folder), None), socket.create_connection(("127.0.0.1", port)):  # which stays silent
+    with (
+        closing(ConsoleServer(State(state.folder), None)),
+        socket.create_connection(("127.0.0.1", port)),
+    ):  # which stays silent
         signed_in = ask("POST", "/sign-in", "password=correct+horse", Content_Type="application/x-www-form-urlencoded")
         assert (
             "Secure" in signed_in.headers["Set-Cookie"]

@@ -6,8 +6,7 @@ import zipfile
 from dataclasses import replace
 
 from edge.access.events import Event, EventType
-from edge.site.admin import Admin
-from edge.store.event_log import Selection
+from edge.store.selection import Selection
 from tests.rosters import NAMES
 from tests.web.test_guard import routes
 
@@ -18,7 +17,7 @@ def form_of(client, person, **fields):
 
 
 def test_every_change_is_made_and_recorded(client, state):
-    person = Admin(state).add_person("A")
+    person = state.admin().add_person("A")
     at = f"/people/{person.id}"
     group = {"name": "+", "hours": "mon 08:00-09:00\r\n\r\ntue 08:00-09:00", "doors": "front, back", "time_zone": ""}
     for url, fields, action in [
@@ -44,16 +43,16 @@ def test_every_change_is_made_and_recorded(client, state):
 
 
 def test_an_old_page_cannot_undo_a_suspension_and_a_refusal_saves_nothing(client, state):
-    person, _ = Admin(state).add_person("A"), Admin(state).add_person("B")
+    person, _ = state.admin().add_person("A"), state.admin().add_person("B")
     old = form_of(client, person, allowed="yes")
-    Admin(state).set_terms(replace(person, suspended=True))
+    state.admin().set_terms(replace(person, suspended=True))
     assert "reload" in client.post(f"/people/{person.id}", data=old).json["lines"][0]
     assert client.post(f"/people/{person.id}", data=form_of(client, person, allowed="yes", name="B")).status_code == 422
     assert (state.people.require("A").suspended, state.people.require("A").allowed) == (True, False)
 
 
 def test_a_namesake_does_not_inherit_access(client, state, orl):
-    Admin(state).add_person("A")
+    state.admin().add_person("A")
     answer = client.post("/enrol/upload", data={"name": " A", "person_id": "", "files": orl[0][0].open("rb")})
     assert "enrolled already" in answer.json["lines"][0] and not state.faces.count()
 
@@ -79,9 +78,16 @@ def test_a_roster_and_its_photos_are_uploaded(client, state, orl):
 
 def test_names_stay_text_and_can_be_searched_for(client, state):
     for name in NAMES:
-        person = Admin(state).add_person(name)
+        person = state.admin().add_person(name)
         state.events.append(
-            Event(id="e", time="2027-01-01T00:00:00.000Z", device="d", event_type=EventType.GRANTED, name=name)
+            Event(
+                id="e",
+                time="2027-01-01T00:00:00.000Z",
+                device="d",
+                event_type=EventType.GRANTED,
+                name=name,
+                person_id=person.id,
+            )
         )
         for url, query in (
             (f"/people/{person.id}", {}),
@@ -96,6 +102,9 @@ def test_names_stay_text_and_can_be_searched_for(client, state):
 def test_paging_misses_no_event(client, state):
     kinds = [EventType.GRANTED, EventType.DENIED, EventType.FIRE]
     rng = random.Random(0)
+    for person_id in "pq":  # each has had both names
+        state.people.rename(state.people.add("A", person_id), "B")
+        state.people.remove(person_id)
     events = state.events.append(
         *(
             Event(
@@ -133,7 +142,7 @@ def test_paging_misses_no_event(client, state):
 
 
 def test_no_input_breaks_a_page(app, client, state):
-    rng, person = random.Random(0), Admin(state).add_person("A")
+    rng, person = random.Random(0), state.admin().add_person("A")
     odd = ["", " ", "\0", "\n", "9" * 30, "-1", "0001-01-01", "9999-12-31", "é" * 300, "../..", "warning", "yes"]
     keys = "name q start before type since until person hours doors time_zone first last severity number active"
     keys += " stamp valid_from valid_until consent person_id group watch_list"

@@ -24,9 +24,8 @@ import edge
 from edge.access.events import Event, EventType, rfc3339
 from edge.access.schedule import Group
 from edge.config.editing import edit_config
-from edge.daemon.vitals import ask_daemon
+from edge.daemon.vitals import vitals_of
 from edge.devices.embedded_broker import free_port
-from edge.site.admin import Admin
 from edge.site.state import CERTIFICATE_FILE, State
 from edge.web.access import set_password
 from edge.web.certificate import ensure_certificate
@@ -77,7 +76,7 @@ def _large_state(workshop: Workshop) -> State:
     original, copy = workshop.scratch / "busy-site", workshop.scratch / "state"
     if not original.exists():
         state, rng = workshop.state(_PEOPLE, DOOR), random.Random(0)
-        people, admin = state.people.all(), Admin(state)
+        people, admin = state.people.all(), state.admin()
         with state.database.transaction():
             groups = [
                 admin.set_group(Group(f"Group {n}", ("mon-fri 08:00-18:00",), False, None)).name for n in range(50)
@@ -112,7 +111,7 @@ def _door(workshop: Workshop, state: State) -> Iterator[tuple[State, psutil.Proc
             {"camera.source": url, "console.port": free_port(), "console.cert_file": CERTIFICATE_FILE},
         )
         with site.daemon(state) as daemon:
-            site.seconds_until(lambda: (vitals := ask_daemon(state)) and vitals.status["frames"] > 100)
+            site.seconds_until(lambda: (vitals := vitals_of(state.folder)) and vitals.status["frames"] > 100)
             yield State(state.folder), psutil.Process(daemon.pid)
 
 
@@ -179,7 +178,7 @@ def answers(workshop: Workshop) -> Iterator[str]:
 def cost(workshop: Workshop) -> Iterator[str]:
     def pace(seconds: float = 8) -> str:
         time.sleep(seconds)
-        vitals = ask_daemon(state)
+        vitals = vitals_of(state.folder)
         assert vitals
         return f"{vitals.status['fps']} fps, {vitals.status['latency_ms']} ms a frame"
 

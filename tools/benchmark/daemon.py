@@ -22,7 +22,7 @@ from edge.files.listing import entries, files_below
 from edge.site.state import State, create_state
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop, best_of
-from tools.rig import DOOR, ROOMY, assembled, timed
+from tools.rig import DOOR, ROOMY, daemon_of, logged, timed
 
 _FPS = 15
 
@@ -35,10 +35,10 @@ def latency(workshop: Workshop) -> Iterator[str]:
     with (
         embedded_broker(port),
         subscriber(port, "lassogate/door/event", lambda _: arrivals.append(time.monotonic())),
-        assembled(state, workshop.engine, Broker(LOOPBACK, port)) as (_, loop),
+        daemon_of(state, workshop.engine, Broker(LOOPBACK, port)) as daemon,
     ):
         empty, started = [np.zeros_like(images[0])] * 4 * _FPS, time.monotonic()
-        loop.replay(timed([*empty, *images] * 5, _FPS), paced=True)
+        daemon.loop.replay(timed([*empty, *images] * 5, _FPS), paced=True)
     firsts = started + (len(empty) + np.arange(5) * (len(empty) + len(images))) / _FPS
     worst_s = (np.array(arrivals) - firsts).max()
     yield f"at most {1e3 * worst_s:.0f} ms from a face's first frame, so during frame {int(worst_s * _FPS) + 1}"
@@ -101,7 +101,7 @@ def memory(workshop: Workshop) -> Iterator[str]:
                     if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{daemon.pid}/status").read_text()):
                         peak_mb = int(found[1]) / 1024
                     time.sleep(0.05)
-        grants = sum(event.event_type == "granted" for event in state.events.after(0, 99))
+        grants = sum(event.event_type == "granted" for event in logged(state))
         outcome = f"ready in {ready_s:.1f} s, {grants} granted, exit status {daemon.returncode}"
         yield f"{people:,} people: {peak_mb:.0f} MB at the peak; {outcome}"
 

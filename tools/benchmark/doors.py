@@ -9,10 +9,9 @@ from contextlib import ExitStack
 from datetime import datetime
 
 from edge.config.editing import edit_config
-from edge.daemon.vitals import ask_daemon
+from edge.daemon.vitals import vitals_of
 from edge.devices.embedded_broker import LOOPBACK, subscriber
 from edge.remote.sharing import keys
-from edge.site.admin import Admin
 from edge.site.state import State, create_state
 from tools.benchmark import site
 from tools.benchmark.faces import clip, speaker_clips
@@ -71,13 +70,13 @@ def rows(workshop: Workshop) -> Iterator[str]:
                 doors = [(device, name) for device in ("front", "back", "side")]
                 site.seconds_until(lambda doors=doors: all(door in named_at for door in doors))  # type: ignore[misc]
                 delays.append(max(named_at[door] for door in doors) - stored_at)
-                Admin(owner).remove(owner.people.require(name))
+                owner.admin().remove(owner.people.require(name))
             yield f"from storing a person to `identified` at all three: {min(delays):.2f} to {max(delays):.2f} s"
-        Admin(owner).remove(owner.people.require("Synthetic 0"))
+        owner.admin().remove(owner.people.require("Synthetic 0"))
         with site.daemon(side):
             yield f"a door that was down starts and drops a removed person in {until_in_step(side):.1f} s"
 
 
 def _recognises(state: State) -> int:
-    vitals = ask_daemon(state)
+    vitals = vitals_of(state.folder)
     return int(vitals.status["people"]) if vitals else 0

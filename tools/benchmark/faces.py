@@ -18,7 +18,7 @@ from edge.vision.face import Image
 from edge.vision.photos import Photo, read_photo
 from edge.vision.tracking import Track, Tracker
 from tools.benchmark.workshop import Workshop, best_of, round_of
-from tools.rig import DOOR, ROOMY, assembled, timed
+from tools.rig import DOOR, ROOMY, daemon_of, timed
 
 
 def framed(images: Iterable[Image], width: int = 640, height: int = 480) -> list[Image]:
@@ -47,7 +47,7 @@ def still(workshop: Workshop) -> Iterator[str]:
         photos += files_below(person)[4::13]
     images, recogniser = (
         [read_photo(photo).image for photo in photos],
-        GalleryLoader(state, engine.profile).recogniser(),
+        GalleryLoader(state, state.config, engine.profile).recogniser(),
     )
 
     def names(image: Image) -> list[str | None]:
@@ -101,8 +101,10 @@ def video(workshop: Workshop) -> Iterator[str]:
         Enrolment(state, workshop.engine).enrol("Speaker", [enrolled], Terms(allow=True), lambda: None)
 
         def visit_once(state: State = state) -> float:
-            with assembled(state, workshop.engine) as (_, loop):
-                return round_of(lambda frames: loop.replay(frames, paced=False), [timed(images, 25)])() / len(images)
+            with daemon_of(state, workshop.engine) as daemon:
+                return round_of(lambda frames: daemon.loop.replay(frames, paced=False), [timed(images, 25)])() / len(
+                    images
+                )
 
         ours, theirs = best_of(3, visit_once, workshop.yunet_and_sface(images[::10]))
         yield f"{label}: {1e3 * ours:.1f} ms a frame; YuNet and SFace {1e3 * theirs:.1f} ms ({theirs / ours:.0f}x)"
@@ -119,9 +121,9 @@ def empty_scene(workshop: Workshop) -> Iterator[str]:
 
     for light, noise in ((1, 4), (0.3, 10)):
         frames = [noisy(np.asarray(room, np.uint8), light, noise) for _ in range(12)]
-        with assembled(workshop.state(100, ROOMY + DOOR), workshop.engine) as (_, loop):
+        with daemon_of(workshop.state(100, ROOMY + DOOR), workshop.engine) as daemon:
             started, cpu = time.monotonic(), time.process_time()
-            loop.replay(timed(islice(cycle(frames), 300), 15), paced=True)
+            daemon.loop.replay(timed(islice(cycle(frames), 300), 15), paced=True)
             share = (time.process_time() - cpu) / (time.monotonic() - started)
         delays = []
         for wait, scale, x in ((20, 1.5, 400), (25, 1, 100), (31, 0.6, 900), (36, 0.6, 50), (47, 0.45, 1000)):

@@ -11,14 +11,15 @@ from edge.devices.camera import Frame
 from edge.gallery.loader import GalleryLoader
 from tools.benchmark.faces import clip, speaker_clips
 from tools.benchmark.workshop import COMMAND, Workshop, best_of, round_of
-from tools.rig import ROOMY, assembled, timed
+from tools.rig import ROOMY, daemon_of, logged, timed
 from tools.synthetic import SAMPLES
 
 _PEOPLE, _FPS = 10_000, 15
 
 
 def classify(workshop: Workshop) -> Iterator[str]:
-    gallery = GalleryLoader(workshop.state(_PEOPLE), workshop.engine.profile).gallery()
+    state = workshop.state(_PEOPLE)
+    gallery = GalleryLoader(state, state.config, workshop.engine.profile).gallery()
     assert gallery
     main, faces = workshop.engine.profile.main_channel, list(map(workshop.by_channel, workshop.fitting_set[0][::17]))
     plain = np.random.default_rng(0).standard_normal((_PEOPLE * SAMPLES, main.dim), np.float32)
@@ -41,10 +42,10 @@ def adding(workshop: Workshop) -> Iterator[str]:
             delays_s.append(time.monotonic() - started - frame.time_s)
 
     with (
-        assembled(state, workshop.engine) as (_, loop),
+        daemon_of(state, workshop.engine) as daemon,
         subprocess.Popen([*COMMAND, "enroll", "New", enrolled, "--state", state.folder], stdout=subprocess.DEVNULL),
     ):
-        loop.replay(frames(), paced=True)
-    named = [event.name for event in state.events.after(0, 9) if event.name]
+        daemon.loop.replay(frames(), paced=True)
+    named = [event.name for event in logged(state) if event.name]
     worst_s = max(delays_s)
     yield f"the slowest frame was done {1e3 * worst_s:.0f} ms after it came ({worst_s * _FPS:.1f} frames); {named=}"

@@ -131,7 +131,7 @@ class Workshop:
         return State(copy)
 
     def _fill(self, state: State, people: int) -> None:
-        loader = GalleryLoader(state, self.engine.profile)
+        loader = GalleryLoader(state, state.config, self.engine.profile)
         packed = take_samples(files_below(self.data / "orl")[0], self.engine)[0].packed if people <= 1000 else b""
         vectors = self.synthetic(people)
         with state.people.changing():

@@ -21,6 +21,8 @@ class Picamera2:
 
     def capture_array(self, _stream: str, wait: float) -> Any:
         time.sleep(min(1 / 15, wait))
+        if not self._frames[0].exists():  # unplugged
+            raise TimeoutError
         return cv2.imread(str(self._frames[int(8 * time.monotonic()) % len(self._frames)]), cv2.IMREAD_COLOR_RGB)
 
     def _accept(self, *_: Any, **__: Any) -> None:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # What trial.sh does inside its root, as the owner of a new Pi would.
-set -euo pipefail
+set -Eeuo pipefail
 trap 'echo "Failed: $BASH_COMMAND"; journalctl -u lassogate --no-pager | tail -n 20' ERR
 installer=/srv/lassogate/tools/install.sh
 
@@ -35,15 +35,38 @@ browse /enrol/upload -H "X-CSRF-Token: $token" -F name=Twin -F person_id= -F for
 has Twin "$(browse /people)"
 as_owner 'lassogate people erase Twin && echo "another passphrase" | lassogate backup - >door.backup'
 
+echo "-- Without a camera: for longer than the watchdog waits, and from the start"
+mkdir /etc/systemd/system/lassogate.service.d
+printf '[Service]\nWatchdogSec=5\n' >/etc/systemd/system/lassogate.service.d/trial.conf
+systemctl daemon-reload
+outlive_the_camera() {
+    local daemon
+    daemon=$(systemctl show --property MainPID lassogate)
+    sleep 10
+    has camera_lost "$(lassogate events --type camera_lost --type camera_restored --last 1)"
+    browse /sign-in >/dev/null
+    mv /srv/unplugged /srv/camera
+    sleep 3
+    has camera_restored "$(lassogate events --type camera_lost --type camera_restored --last 1)"
+    [[ $daemon == "$(systemctl show --property MainPID lassogate)" ]]
+}
+systemctl restart lassogate && sleep 1 && mv /srv/camera /srv/unplugged
+outlive_the_camera
+mv /srv/camera /srv/unplugged && systemctl restart lassogate
+outlive_the_camera
+rm -r /etc/systemd/system/lassogate.service.d
+systemctl daemon-reload
+
 echo "-- An upgrade that fails, and one that works"
 mv /srv/lassogate/README.md /tmp
 if $installer 2>/dev/null; then false; fi
 mv /tmp/README.md /srv/lassogate
 systemctl is-active lassogate
+grants=$(lassogate events --type granted --name Zoë | wc -l)
 $installer
 has Zoë "$(lassogate people list)"
 [[ $(find /opt/lassogate-releases -mindepth 1 -maxdepth 1 | wc -l) == 1 ]]
-await_grants 2
+await_grants $((grants + 1))
 
 echo "-- A restore"
 systemctl stop lassogate

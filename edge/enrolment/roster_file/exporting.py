@@ -10,7 +10,6 @@ from edge.access.people import Person
 from edge.access.spreadsheet import csv_line
 from edge.enrolment.roster_file.table import COLUMNS
 from edge.files.private import create_private
-from edge.site.admin import Admin
 from edge.site.state import State
 
 _PAGE = 250
@@ -20,10 +19,10 @@ _FRAGILE = re.compile(r"0\d*|\d{12,}|\d+E\d+")
 
 def export_roster(state: State, file: IO[bytes], by: str, with_cards: bool = True, photos: Path | None = None) -> int:
     """`photos` is a folder beside the file. Returns how many people have cards whose numbers are not known."""
-    Admin(state, by).record("roster exported")
+    state.admin(by).record("roster exported")
     unknown = 0
     file.write(csv_line(COLUMNS).encode("utf-8-sig"))  # without the byte-order mark, Excel garbles names
-    with state.database.transaction(writing=False):
+    with state.database.snapshot():
         for person in _everybody(state):
             numbers = state.cards.numbers(person.id) if with_cards and person.cards else []
             unknown += None in numbers

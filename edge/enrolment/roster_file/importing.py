@@ -70,7 +70,7 @@ def import_roster(
     result.unchanged = len(entries) - len(result.added) - len(result.changed)
     if options.dry_run:
         return result
-    due, admin = [entry for entry in entries if entry.is_new or entry.changes], Admin(state, by)
+    due, admin = [entry for entry in entries if entry.is_new or entry.changes], state.admin(by)
     for start in range(0, len(due), _BATCH):
         with state.database.transaction():
             for entry in due[start : start + _BATCH]:

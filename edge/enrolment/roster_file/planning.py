@@ -14,7 +14,7 @@ from edge.access.spreadsheet import unguarded
 from edge.enrolment.roster_file.days import Days
 from edge.enrolment.roster_file.table import RosterError, Row
 from edge.errors import LassogateError, UsageError
-from edge.site.admin import MOST_OF_EACH, Admin, differences
+from edge.site.admin import MOST_OF_EACH, differences
 from edge.site.state import State
 
 Locate = Callable[[str], list[Path]]  # the files that a cell of the column `photo` stands for
@@ -106,7 +106,7 @@ class Planner:
         state = self._state
         stored = state.people.by_name(entry.name)
         old, entry.is_new = stored or Person.without_terms(entry.name), stored is None
-        entry.changes = differences(old, Admin(state).checked(entry.applied_to(old)))
+        entry.changes = differences(old, state.admin().checked(entry.applied_to(old)))
         if len(entry.cards) > MOST_OF_EACH:
             raise UsageError(f"at most {MOST_OF_EACH} cards can be given")
         held = state.cards.numbers(old.id) if entry.cards else []

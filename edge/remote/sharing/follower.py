@@ -1,10 +1,8 @@
 """Makes the store equal to the roster that the latest head describes, fetching only what differs."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -25,10 +23,8 @@ from edge.remote.sharing.messages import (
 )
 from edge.remote.sharing.records import take_faces, take_rules, take_terms
 from edge.site.admin import Admin
-from edge.site.state import State
-from edge.store.database import StoreError
 from edge.store.shared import ERASED
-from edge.store.traces import Pieces
+from edge.store.store import Store
 
 _BATCH = 16
 _POLL_S, _RETRY_S, _STALLED_S = 0.25, 0.5, 5.0
@@ -37,18 +33,24 @@ _EMPTY = hash_of([])
 
 
 class Follower:
-    def __init__(self, state: State, keys: SharingKeys, connection: SteppedConnection, budget: Budget) -> None:
-        self._state, self._connection, self._budget = state, connection, budget
-        self._owner, self._envelope, self._admin = keys.owner, Envelope(keys), Admin(state, f"owner {keys.owner}")
+    """A terminal's side of a roster that another terminal owns."""
+
+    def __init__(
+        self, store: Store, admin: Admin, device: str, keys: SharingKeys, connection: SteppedConnection, budget: Budget
+    ) -> None:
+        self._store, self._connection, self._budget = store, connection, budget
+        self._admin, self._device = admin, device
+        self._owner, self._envelope = keys.owner, Envelope(keys)
         self._producers = {channel.producer for channel in budget.profile.channels}
         self._head: Head | None = None
         self._listed: dict[str, bytes] = {}  # the hash of each shelf that has been compared with the store
         self._wanted: dict[str, bytes] = {}  # the stamp of each person who is yet to be fetched
         self._left_out: set[str] = set()  # for want of memory
-        self._erasures: dict[str, Pieces] = {}
-        self._has_removed = False
-        self._misses, self._progress_at, self._retry_at, self._seen_at = 0, time.monotonic(), 0.0, -math.inf
-        self._is_key_wrong, self._reported = False, Report(0, "offline")
+        self._misses = 0
+        self._progress_at = time.monotonic()
+        self._retry_at = self._seen_at = -math.inf
+        self._is_key_wrong = False
+        self._reported = Report(0, "offline")
 
     def serve(self, goes_on: Callable[[], bool], tell: Callable[[Condition], None]) -> None:
         self._connection.listen(roster_topic(self._owner, "head"))
@@ -62,15 +64,6 @@ class Follower:
             if condition == "stalled":
                 self._shut_out_the_doubtful()
             self._report(condition)
-            if self._has_removed and condition != "catching_up":  # it can take long, and the next removal must not wait
-                threading.Thread(target=self._overwrite, args=[self._erasures], name="erasure", daemon=True).start()
-                self._erasures, self._has_removed = {}, False
-
-    def _overwrite(self, erasures: dict[str, Pieces]) -> None:
-        with closing(self._state.database), suppress(StoreError):  # housekeeping takes up what is left
-            for person_id in erasures:
-                self._state.traces.clear_logs(person_id)
-            self._state.traces.finish(erasures)
 
     @property
     def _unlisted(self) -> list[str]:
@@ -91,12 +84,13 @@ class Follower:
     def _take_head(self, topic: str, message: bytes) -> None:
         head = self._envelope.verified(topic, message, Head)
         self._is_key_wrong = bool(message) and head is None
-        if head and head.version >= version_held(self._state):
+        if head and head.version >= version_held(self._store):
             if self._head is None or head.version > self._head.version:
-                self._misses, self._progress_at, self._retry_at = 0, time.monotonic(), 0.0
-            with self._state.database.transaction():
-                self._state.database.set(VERSION, head.version)
-                take_rules(self._state, head.rules, self._admin)
+                self._note_progress()
+                self._retry_at = -math.inf
+            with self._store.database.transaction():
+                self._store.database.set(VERSION, head.version)
+                take_rules(self._store, head.rules, self._admin)
             self._head = head
 
     def _catch_up(self) -> None:
@@ -108,7 +102,8 @@ class Follower:
             self._wanted[person_id] = self._wanted.pop(person_id)  # to the back
             self._misses += 1
         if self._misses >= len(self._wanted):
-            self._misses, self._retry_at = 0, time.monotonic() + _RETRY_S
+            self._misses = 0
+            self._retry_at = time.monotonic() + _RETRY_S
 
     def _fetch_shelves(self) -> None:
         assert self._head
@@ -118,7 +113,7 @@ class Follower:
             self._wanted = {whose: stamp for whose, stamp in self._wanted.items() if whose[:2] not in unlisted}
             self._left_out = {whose for whose in self._left_out if whose[:2] not in unlisted}
         for prefix in unlisted:
-            wanted, held = self._head.shelves.get(prefix, _EMPTY), list(self._state.shared.stamps(prefix))
+            wanted, held = self._head.shelves.get(prefix, _EMPTY), list(self._store.shared.stamps(prefix))
             if wanted in (_EMPTY, hash_of(held)):
                 self._take_shelf(prefix, [] if wanted == _EMPTY else held)
             else:
@@ -129,19 +124,19 @@ class Follower:
                 self._take_shelf(topics[topic], shelf)
 
     def _take_shelf(self, prefix: str, shelf: Shelf) -> None:
-        state, listed, held = self._state, dict(shelf), dict(self._state.shared.stamps(prefix))
+        store, listed, held = self._store, dict(shelf), dict(self._store.shared.stamps(prefix))
         differing = {person_id: stamp for person_id, stamp in shelf if held.get(person_id) != stamp}
         for person_id in held.keys() - listed.keys():
-            with state.database.transaction():
-                state.shared.forget_erasure(person_id)
-                if person := state.people.by_id(person_id):
-                    state.people.remove(person_id)
+            with store.database.transaction():
+                store.shared.forget_erasure(person_id)
+                if person := store.people.by_id(person_id):
+                    store.people.remove(person_id)
                     self._admin.record("removed", person)
-            self._has_removed = True
         for person_id in [person_id for person_id, stamp in differing.items() if stamp == ERASED]:
-            self._erasures[person_id], self._has_removed = self._admin.begin_erasure(person_id), True
+            self._admin.begin_erasure(person_id)  # housekeeping finishes it, so that the next removal need not wait
         self._wanted |= {person_id: stamp for person_id, stamp in differing.items() if stamp != ERASED}
-        self._listed[prefix], self._progress_at = hash_of(shelf), time.monotonic()
+        self._listed[prefix] = hash_of(shelf)
+        self._progress_at = time.monotonic()
 
     def _fetch_people(self, stamps: dict[str, bytes]) -> None:
         messages = self._connection.retained([roster_topic(self._owner, f"people/{person_id}") for person_id in stamps])
@@ -149,33 +144,37 @@ class Follower:
         records = [record for record in opened if record and record.stamp == stamps.get(record.person.id)]
         if not records:
             return
-        state = self._state
-        with state.database.transaction():
-            faces, people = state.faces.count(), state.people.count_with_faces()
+        store = self._store
+        with store.database.transaction():
+            faces, people = store.faces.count(), store.people.count_with_faces()
             for record in records:
-                take_terms(state, record, self._admin)
-                held = len(state.faces.of(record.person.id))
+                take_terms(store, record, self._admin)
+                held = len(store.faces.of(record.person.id))
                 counts = faces + len(record.faces) - held, people + (not held)
                 try:
                     self._budget.check(*counts)
                 except LassogateError:
                     self._left_out.add(record.person.id)
                 else:
-                    take_faces(state, record, self._producers)
-                    state.shared.set_stamp(record.person.id, record.stamp)
+                    take_faces(store, record, self._producers)
+                    store.shared.set_stamp(record.person.id, record.stamp)
                     faces, people = counts
         for record in records:
             del self._wanted[record.person.id]
-        self._misses, self._progress_at = 0, time.monotonic()
+        self._note_progress()
+
+    def _note_progress(self) -> None:
+        self._misses = 0
+        self._progress_at = time.monotonic()
 
     def _shut_out_the_doubtful(self) -> None:
         """What is being withheld may be their removal. Their records, once they come, undo this."""
-        state = self._state
-        shelved = (person_id for prefix in self._unlisted for person_id, _ in state.shared.stamps(prefix))
-        for person in filter(None, map(state.people.by_id, [*self._wanted, *shelved])):
+        store = self._store
+        shelved = (person_id for prefix in self._unlisted for person_id, _ in store.shared.stamps(prefix))
+        for person in filter(None, map(store.people.by_id, [*self._wanted, *shelved])):
             if not person.suspended:
-                with state.database.transaction():
-                    state.people.set_terms(replace(person, suspended=True))
+                with store.database.transaction():
+                    store.people.set_terms(replace(person, suspended=True))
                     self._admin.record("changed", person, "suspended until the owner's latest record arrives")
 
     def _report(self, condition: Condition) -> None:
@@ -184,9 +183,9 @@ class Follower:
             self._tell_owner("report", report)
         if time.monotonic() - self._seen_at > _SEEN_INTERVAL_S:  # or those who use only this door would expire
             self._seen_at = time.monotonic()
-            self._tell_owner("seen", self._state.people.latest_seen(_MOST_SEEN))
+            self._tell_owner("seen", self._store.people.latest_seen(_MOST_SEEN))
 
     def _tell_owner(self, name: str, content: object) -> None:
-        topic = roster_topic(self._state.config.device, name)
+        topic = roster_topic(self._device, name)
         # A door that may only read must follow all the same.
         self._connection.offer(topic, self._envelope.encrypted(topic, content))

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from edge.errors import LassogateError, UsageError
-from edge.site.admin import Admin
-from edge.site.state import FOLLOWING, State
+from edge.site.state import State
+from edge.store.store import FOLLOWING, Store
 
 KEYS, VERSION, CONDITION = "sharing/keys", "sharing/version", "sharing/condition"
 WITHDRAWING = "sharing/withdrawing"  # the name under which a roster is yet to be taken off the broker
@@ -29,19 +29,19 @@ class SharingKeys(Struct, frozen=True, array_like=True):
         return f"SharingKeys({self.owner})"
 
 
-def stored_keys(state: State) -> SharingKeys | None:
-    sealed = state.database.setting(KEYS)
-    return msgspec.msgpack.decode(state.vault.open(sealed, KEYS), type=SharingKeys) if sealed else None
+def stored_keys(store: Store) -> SharingKeys | None:
+    sealed = store.database.setting(KEYS)
+    return msgspec.msgpack.decode(store.vault.open(sealed, KEYS), type=SharingKeys) if sealed else None
 
 
-def version_held(state: State) -> int:
-    return int(state.database.setting(VERSION) or 0)
+def version_held(store: Store) -> int:
+    return int(store.database.setting(VERSION) or 0)
 
 
-def next_version(state: State) -> int:
+def next_version(store: Store) -> int:
     """The clock keeps it rising even after the owner has gone back to a backup."""
-    with state.database.transaction():
-        state.database.set(VERSION, version := max(version_held(state) + 1, time.time_ns() // 10**6))
+    with store.database.transaction():
+        store.database.set(VERSION, version := max(version_held(store) + 1, time.time_ns() // 10**6))
     return version
 
 
@@ -57,7 +57,7 @@ def invite(state: State, new_keys: bool = False) -> str:
             state.shared.doubt_published()
         assert keys
         state.shared.count_edit()  # so that a head follows which is not older
-        Admin(state).record("invitation made", detail="with new keys" if is_new else None)
+        state.admin().record("invitation made", detail="with new keys" if is_new else None)
         content = msgspec.msgpack.encode((replace(keys, private=None), state.cards.key, next_version(state)))
     return _PREFIX + base64.urlsafe_b64encode(zlib.compress(content)).decode()  # for zlib's checksum
 
@@ -76,7 +76,7 @@ def follow(state: State, invitation: str, replacing: bool) -> str:
         state.database.set(VERSION, max(version, version_held(state)) if old == keys else version)
         state.database.set(FOLLOWING, keys.owner)
         state.cards.adopt_key(card_key)
-        Admin(state).record("following", detail=_store(state, keys).owner)
+        state.admin().record("following", detail=_store(state, keys).owner)
     return keys.owner
 
 
@@ -89,15 +89,15 @@ def stop_sharing(state: State) -> None:
         for setting in (KEYS, FOLLOWING, CONDITION):
             state.database.set(setting, None)
         state.database.set(WITHDRAWING, keys.owner if keys.private else None)
-        Admin(state).record("sharing stopped")
+        state.admin().record("sharing stopped")
 
 
-def doors_following(state: State) -> list[tuple[str, str]]:
+def doors_following(store: Store) -> list[tuple[str, str]]:
     """Each with its condition, as far as it has told the owner."""
-    latest = version_held(state)
+    latest = version_held(store)
     return [
         (device, "behind" if condition == "in_step" and version < latest else condition)
-        for device, version, condition in state.shared.followers()
+        for device, version, condition in store.shared.followers()
     ]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from edge.devices.mqtt import Broker
@@ -12,8 +13,9 @@ from edge.remote.sharing.follower import Follower
 from edge.remote.sharing.keys import CONDITION, KEYS, WITHDRAWING, stored_keys
 from edge.remote.sharing.messages import Condition
 from edge.remote.sharing.owner import Owner, withdraw
-from edge.site.state import State
-from edge.store.database import StoreError
+from edge.site.admin import Admin
+from edge.store.errors import StoreError
+from edge.store.store import Store
 
 _PAUSE_S = 1.0
 ADVICE: dict[str, str] = {
@@ -27,8 +29,13 @@ log = logging.getLogger(__name__)
 
 
 class Link:
-    def __init__(self, state: State, broker: Broker, budget: Budget) -> None:
-        self._state, self._broker, self._budget = state, broker, budget
+    """Connects, and serves as the roster's owner or as a follower, whichever the store says."""
+
+    def __init__(
+        self, store: Store, device: str, admin_named: Callable[[str], Admin], broker: Broker, budget: Budget
+    ) -> None:
+        self._store, self._device, self._admin_named = store, device, admin_named
+        self._broker, self._budget = broker, budget
         self._complaint = ""
 
     def run(self, finished: threading.Event) -> None:
@@ -36,40 +43,39 @@ class Link:
         while True:
             try:
                 self._serve(finished)
-            except Exception as error:  # noqa: BLE001  (whatever a broker sends, the door must go on)
-                cause = str(error) if isinstance(error, LassogateError) else type(error).__name__
-                if cause != self._complaint:
-                    log.warning("the roster cannot be shared: %s", cause)
-                self._complaint = cause
-            with suppress(StoreError):
-                self._tell("offline")
+            except LassogateError as error:  # an outage is no failure of this part
+                if str(error) != self._complaint:
+                    log.warning("the roster cannot be shared: %s", error)
+                self._complaint = str(error)
+            finally:
+                with suppress(StoreError):
+                    self._tell("offline")
             if finished.wait(_PAUSE_S):
                 return
 
     def _serve(self, finished: threading.Event) -> None:
-        state = self._state
-        sealed, keys, withdrawing = (
-            state.database.setting(KEYS),
-            stored_keys(state),
-            state.database.setting(WITHDRAWING),
-        )
+        store = self._store
+        sealed = store.database.setting(KEYS)
+        keys = stored_keys(store)
+        withdrawing = store.database.setting(WITHDRAWING)
         if not (keys or withdrawing):
             return
 
         def goes_on() -> bool:
-            return not finished.is_set() and state.database.setting(KEYS) == sealed
+            return not finished.is_set() and store.database.setting(KEYS) == sealed
 
-        with closing(SteppedConnection(self._broker, f"lassogate-{state.config.device}.roster")) as connection:
+        with closing(SteppedConnection(self._broker, f"lassogate-{self._device}.roster")) as connection:
             if keys is None:
-                withdraw(state, withdrawing, connection)
+                withdraw(store, withdrawing, connection)
             elif keys.private:
                 producers = {channel.producer for channel in self._budget.profile.channels}
-                Owner(state, keys, connection, producers).serve(goes_on, self._tell)
+                Owner(store, keys, connection, producers).serve(goes_on, self._tell)
             else:
-                Follower(state, keys, connection, self._budget).serve(goes_on, self._tell)
+                admin = self._admin_named(f"owner {keys.owner}")
+                Follower(store, admin, self._device, keys, connection, self._budget).serve(goes_on, self._tell)
 
     def _tell(self, condition: Condition) -> None:
-        database = self._state.database
+        database = self._store.database
         if database.setting(KEYS) and condition != database.setting(CONDITION):
             database.set(CONDITION, condition)
             if condition == "in_step":

@@ -13,7 +13,7 @@ from edge.devices.mqtt_stepped import SteppedConnection
 from edge.remote.sharing.keys import VERSION, WITHDRAWING, SharingKeys, next_version, version_held
 from edge.remote.sharing.messages import Condition, Envelope, Head, Report, Rules, hash_of, roster_topic
 from edge.remote.sharing.records import record_of, rules_of
-from edge.site.state import State
+from edge.store.store import Store
 
 _LAST_HEAD = "sharing/last_head"
 _PEOPLE_PER_ROUND = 100  # so that a removal never waits behind thousands
@@ -21,8 +21,10 @@ _POLL_S = 0.05
 
 
 class Owner:
-    def __init__(self, state: State, keys: SharingKeys, connection: SteppedConnection, producers: set[str]) -> None:
-        self._state, self._shared, self._connection, self._producers = state, state.shared, connection, producers
+    """The side of the terminal that owns a shared roster."""
+
+    def __init__(self, store: Store, keys: SharingKeys, connection: SteppedConnection, producers: set[str]) -> None:
+        self._store, self._shared, self._connection, self._producers = store, store.shared, connection, producers
         self._owner, self._envelope = keys.owner, Envelope(keys)
         self._head_topic = roster_topic(keys.owner, "head")
         self._edits: int | None = None  # as of the shelves and rules that were last published
@@ -43,11 +45,11 @@ class Owner:
 
     def _check_head(self, message: bytes) -> None:
         """Any head but the last means that the broker has lost messages, or this terminal has been restored."""
-        database = self._state.database
+        database = self._store.database
         if hashlib.sha256(message).digest() != database.setting(_LAST_HEAD):
             self._shared.doubt_published()
             if head := self._envelope.verified(self._head_topic, message, Head):
-                database.set(VERSION, max(head.version, version_held(self._state)))
+                database.set(VERSION, max(head.version, version_held(self._store)))
                 self._shared.doubt_also(self._published_by(head))
 
     def _published_by(self, head: Head) -> list[str]:
@@ -62,25 +64,26 @@ class Owner:
     def _publish_round(self) -> bool:
         """The head comes last, so that what it leads to is there. Returns whether more people are waiting."""
         sent = self._publish_shelves() if self._edits != self._shared.edits else {}
-        version = next_version(self._state)
+        version = next_version(self._store)
         for name in self._shared.topics_to_clear():
             sent[name] = self._clear(name)
         waiting = self._shared.unpublished_people(_PEOPLE_PER_ROUND)
         for person_id in waiting:
-            if record := record_of(self._state, person_id, self._producers):
+            if record := record_of(self._store, person_id, self._producers):
                 self._publish(f"people/{person_id}", record)
                 sent[f"people/{person_id}"] = record.stamp
         self._connection.settle()
         self._shared.mark_published(sent)
         head = self._publish("head", Head(version, self._shelves, self._rules))
         self._connection.settle()
-        self._state.database.set(_LAST_HEAD, hashlib.sha256(head).digest())
+        self._store.database.set(_LAST_HEAD, hashlib.sha256(head).digest())
         return len(waiting) == _PEOPLE_PER_ROUND
 
     def _publish_shelves(self) -> dict[str, bytes]:
-        published, changed, self._shelves = self._shared.published("shelves/*"), {}, {}
-        with self._state.database.transaction(writing=False):
-            self._edits, self._rules = self._shared.edits, rules_of(self._state)
+        published, changed = self._shared.published("shelves/*"), {}
+        self._shelves = {}
+        with self._store.database.snapshot():
+            self._edits, self._rules = self._shared.edits, rules_of(self._store)
             for prefix, stamps in groupby(self._shared.stamps(), lambda stamp: stamp[0][:2]):
                 self._shelves[prefix] = hash_of(shelf := list(stamps))
                 if published.pop(f"shelves/{prefix}", None) != self._shelves[prefix]:
@@ -103,9 +106,9 @@ class Owner:
         """Returns whether everything is to be published again."""
         if topic.endswith("/seen"):
             seen, now = self._envelope.decrypted(topic, message, dict[str, str]) or {}, rfc3339(datetime.now(UTC))
-            with self._state.database.transaction(), suppress(ValueError):
+            with self._store.database.transaction(), suppress(ValueError):
                 for person_id, time in seen.items():
-                    self._state.people.note_seen(person_id, min(rfc3339(datetime.fromisoformat(time)), now))
+                    self._store.people.note_seen(person_id, min(rfc3339(datetime.fromisoformat(time)), now))
         elif report := self._envelope.decrypted(topic, message, Report):
             self._shared.note_follower(topic.split("/")[1], report.version, report.condition)
             if report.condition == "stalled" and self._repairs.take(monotonic()):
@@ -115,11 +118,11 @@ class Owner:
         return False
 
 
-def withdraw(state: State, owner: str, connection: SteppedConnection) -> None:
+def withdraw(store: Store, owner: str, connection: SteppedConnection) -> None:
     """The head goes first: with none, the followers keep what they have."""
-    for name in ("head", *state.shared.published("*")):
+    for name in ("head", *store.shared.published("*")):
         connection.publish(roster_topic(owner, name), b"")
     connection.settle()
-    with state.database.transaction():
-        state.shared.forget_published()
-        state.database.set(WITHDRAWING, None)
+    with store.database.transaction():
+        store.shared.forget_published()
+        store.database.set(WITHDRAWING, None)

@@ -4,6 +4,7 @@ import base64
 
 from flask import Blueprint, Response, jsonify, render_template, request, url_for
 
+from edge.daemon import control_socket
 from edge.web.context import admin, console, go, state
 
 pages = Blueprint("live", __name__)
@@ -26,5 +27,8 @@ def now() -> Response:
 
 @pages.post("/lock-down")
 def lock_down() -> Response:
-    admin().lock_down(request.form["active"] == "yes")
+    if request.form["active"] != "yes":
+        admin().lock_down(False)
+    elif warning := control_socket.lock_down(admin(), state().folder):
+        return go(url_for(".page"), "The door is locked down.", warning)
     return go(url_for(".page"))

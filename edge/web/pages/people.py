@@ -8,7 +8,6 @@ from flask import Blueprint, Response, abort, render_template, request, send_fil
 
 from edge.access.schedule import day_of
 from edge.errors import LassogateError
-from edge.site.clock import denial_now
 from edge.site.person_export import export_person
 from edge.store.faces import jpeg_of
 from edge.web.context import PAGE_ROWS, admin, by, go, number_in_url, person_or_404, state
@@ -26,13 +25,13 @@ def index() -> str:
 
 @pages.get("/<person_id>")
 def page(person_id: str) -> str:
-    with state().database.transaction(writing=False):
+    with state().database.snapshot():
         person = person_or_404(person_id)
         return render_template(
             "person.html",
             person=person,
             stamp=state().shared.stamp_of(person_id).hex(),
-            denial=denial_now(state(), person),
+            denial=state().rules.denial_for(person),
             face_ids=state().faces.of(person_id),
             groups=state().groups.all(),
             watch_lists=state().watch_lists.all(),

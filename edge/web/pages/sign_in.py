@@ -5,7 +5,7 @@ from functools import partial
 
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
-from edge.store.database import StoreError
+from edge.store.errors import StoreError
 from edge.web.access import matches, password_hash
 from edge.web.context import admin, console, state
 from edge.web.guard import cookie_name

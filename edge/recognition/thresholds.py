@@ -1,4 +1,4 @@
-"""The figures on which decisions rest, and those of them that ship. `tools/thresholds.py` measures the latter."""
+"""The figures on which decisions rest, and those of them that ship. `tools.accuracy` measures the latter."""
 
 import math
 from dataclasses import dataclass

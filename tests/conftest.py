@@ -21,9 +21,10 @@ from edge.site.state import State, create_state
 from edge.vision import models
 from edge.vision.fetch import fetch
 from tests.brokers import MOSQUITTO, EmbeddedBroker, Mosquitto, require_tool
-from tools.research_models import fetch_sface
+from tools.research_models import fetch_sface, fetch_spoof_networks, with_spoof_stand_ins
 
 ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("LASSOGATE_DATA", ROOT.parent / "shared" / "data"))
 
 
 def pytest_addoption(parser):
@@ -36,6 +37,7 @@ def pytest_sessionstart(session):
     if not hasattr(session.config, "workerinput"):
         fetch(models.LANDMARK_MODELS, None, print)
         fetch_sface()
+        fetch_spoof_networks(DATA.parent / "models")
         sample_faces()
 
 
@@ -50,10 +52,25 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("LASSOGATE_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not DATA.is_dir():
         pytest.skip("needs the research data sets; see docs/development.md")
-    return folder
+    return DATA
+
+
+@pytest.fixture(autouse=True)
+def no_second_download(monkeypatch, tmp_path):
+    monkeypatch.setattr("edge.vision.fetch.SPOOF_FOLDER_URL", (tmp_path / "absent").as_uri())
+
+
+@pytest.fixture
+def spoof_networks():
+    if not all(map(models.is_ready, models.SPOOF_MODELS)):
+        pytest.skip("needs the MiniFASNets, which could not be fetched; see docs/development.md")
+
+
+@pytest.fixture
+def spoof_stand_ins(tmp_path, monkeypatch):
+    monkeypatch.setenv("LASSOGATE_MODELS", str(with_spoof_stand_ins(tmp_path / "with-stand-ins")))
 
 
 @pytest.fixture(scope="session")

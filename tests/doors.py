@@ -17,8 +17,7 @@ from edge.daemon.run import Overrides, run_daemon
 from edge.site.state import State
 from edge.web.host import host_console
 from tests.brokers import eventually
-from tests.scenes import portrait, scene
-from tools.puppet import eyes_shut
+from tests.scenes import alive, scene
 from tools.rig import logged
 
 KEYS = {name: (name * 9).encode() for name in ("admin", "claim", "unlock")}
@@ -34,10 +33,9 @@ fire = { pin = 19, active_when = "closed" }
 
 
 class Site:
-    def __init__(self, folder, camera, broker, engine, orl):
+    def __init__(self, folder, camera, broker, orl):
         self.folder, self.camera, self.broker = folder, camera, broker
-        member = portrait(orl[4][6])
-        self.live = [member] * 4 + [eyes_shut(member, *engine.landmarker.find(member))] * 2
+        self.live = alive(orl[4][6])
         for name, key in KEYS.items():
             (folder / f"{name}.key").write_bytes(key + b"\n")
         self.configure()

@@ -9,16 +9,20 @@ import cv2
 import numpy as np
 
 from edge.vision.photos import read_photo
+from tools.puppet import in_room, pasted, swaying
 
 
-def scene(*placed, size=(640, 480)):
+def scene(*placed, size=(640, 480), background=None):
     """Each face is (photo, x, y, scale), and hides those before it."""
-    image = np.full((size[1], size[0], 3), 70, np.uint8)
+    image = np.full((size[1], size[0], 3), 70, np.uint8) if background is None else background
     for photo, x, y, scale in placed:
-        face = cv2.resize(read_photo(photo).image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        room = image[y : y + face.shape[0], x : x + face.shape[1]]
-        room[:] = face[: room.shape[0], : room.shape[1]]
+        image = pasted(image, read_photo(photo).image, x, y, scale)
     return image
+
+
+def alive(photo):
+    """Frames in which a head moves before a room."""
+    return in_room(swaying(read_photo(photo).image))
 
 
 def portrait(photo):

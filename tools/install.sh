@@ -56,6 +56,7 @@ prepare_release() {
     local from=()
     if [[ $models ]]; then # copied, since the service's user may not be able to read it
         install -Dm 644 -t "$release/given-models" "$models"/*.{tflite,onnx} || fail "$models does not hold the models"
+        find -L "$models" -maxdepth 1 -name '*.pth' -exec install -m 644 -t "$release/given-models" {} +
         from=(--from "$release/given-models")
     fi
     as_service "$release/bin/lassogate" models fetch "${from[@]}"

@@ -17,7 +17,7 @@ _DETECTION_SCORE = 0.6
 class YunetAndSface:
     def __init__(self, scratch: Path) -> None:
         self._detector = cv2.FaceDetectorYN.create(str(yunet_in(scratch)), "", (320, 320), _DETECTION_SCORE)
-        self._recogniser = cv2.FaceRecognizerSF.create(str(models.checked_path(models.SFACE_ONNX)), "")
+        self._recogniser = cv2.FaceRecognizerSF.create(str(models.checked_path(models.ORIGINALS[models.SFACE])), "")
 
     def central_vector(self, bgr: Image) -> Vector | None:
         """Of the face nearest the centre."""

@@ -5,6 +5,7 @@ python -m tools.soak [--frames N] [--broker URL]
 
 import argparse
 import logging
+import os
 import secrets
 import tempfile
 from collections import Counter
@@ -17,7 +18,6 @@ from edge.cli.main import configure_libraries
 configure_libraries()
 
 # ruff: noqa: E402
-import cv2
 import numpy as np
 
 from edge.config.broker import broker_from
@@ -28,28 +28,25 @@ from edge.lab.sample_faces import sample_faces
 from edge.store.selection import Selection
 from edge.vision.face import Image
 from edge.vision.photos import read_photo
-from tools.puppet import eyes_shut
+from tools.puppet import pasted, room, swaying
+from tools.research_models import with_spoof_stand_ins
 from tools.rig import DOOR, daemon_of, new_state, timed
 
 _FPS, _READINGS = 10, 20
 
 
-def crowd(looks: list[tuple[Image, Image]]) -> Iterator[Image]:
-    """One or two at a time walk in, some of them blinking, and then the room is empty for a while."""
-    rng = np.random.default_rng(0)
-    room = np.asarray(cv2.resize(rng.integers(40, 120, (12, 16, 3), np.uint8), (640, 480)), np.uint8)
+def crowd(heads: list[list[Image]]) -> Iterator[Image]:
+    """One or two at a time walk in, and some of them sway. Then the room is empty for a while."""
+    rng, empty = np.random.default_rng(0), room()
     while True:
-        party = [(looks[rng.integers(len(looks))], rng.random() < 0.7) for _ in range(rng.choice([1, 1, 1, 2]))]
+        party = [(heads[rng.integers(len(heads))], rng.random() < 0.7) for _ in range(rng.choice([1, 1, 1, 2]))]
         for number in range(rng.integers(5, 80)):
-            image = room.copy()
-            for place, ((open_eyes, shut_eyes), blinks) in enumerate(party):
-                face, x = (
-                    shut_eyes if blinks and number % 15 > 12 else open_eyes,
-                    20 + 300 * place + min(4 * number, 80),
-                )
-                image[120 : 120 + face.shape[0], x : x + face.shape[1]] = face
+            image = empty
+            for place, (head, sways) in enumerate(party):
+                tile = head[number % len(head) if sways else 0]
+                image = pasted(image, tile, 20 + 300 * place + min(4 * number, 80), 120, 1)
             yield image
-        yield from [room] * int(rng.integers(5, 80))
+        yield from [empty] * int(rng.integers(5, 80))
 
 
 def main() -> None:
@@ -59,17 +56,17 @@ def main() -> None:
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
-        state = new_state(Path(scratch), DOOR + 'unlock_key_file = "key"\n')
+        os.environ["LASSOGATE_MODELS"] = str(with_spoof_stand_ins(Path(scratch, "models")))
+        state = new_state(Path(scratch, "state"), DOOR + 'unlock_key_file = "key"\n')
         (state.folder / "key").write_text(secrets.token_hex(32))
-        engine, looks = Engine.load(state.config), []
+        engine, heads = Engine.load(state.config), []
         enrolment = Enrolment(state, engine)
         for index, (name, photos) in enumerate(sample_faces().items()):
             if index % 3:
                 enrolment.enrol(name, photos[:-1], Terms(True, ["watched"] * (index % 10 == 1)), lambda: None)
-            image = np.asarray(cv2.resize(read_photo(photos[-1]).image, None, fx=2, fy=2), np.uint8)
-            looks += [(image, eyes_shut(image, face)) for face in engine.landmarker.find(image, thorough=True)]
+            heads.append(swaying(read_photo(photos[-1]).image))
         broker = broker_from(state.config.mqtt, options.broker) if options.broker else None
-        frames, readings = timed(crowd(looks), _FPS), []
+        frames, readings = timed(crowd(heads), _FPS), []
         with daemon_of(state, engine, broker) as daemon:
             for _ in range(_READINGS):
                 daemon.loop.replay(islice(frames, options.frames // _READINGS), paced=False)

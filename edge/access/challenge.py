@@ -11,8 +11,6 @@ _AHEAD_DEGREES, _TURNED_DEGREES = 10, 20
 
 class Prompt(StrEnum):
     NONE = "none"
-    BLINK = "blink"
-    SPEAK = "speak"
     TURN_HEAD = "turn_head"
     LOOK_AHEAD = "look_ahead"
     TURN_LEFT = "turn_left"
@@ -22,9 +20,7 @@ class Prompt(StrEnum):
 
 PROMPT_TEXTS = {
     Prompt.NONE: "",
-    Prompt.BLINK: "Please blink",
-    Prompt.SPEAK: "Please open and close your mouth",
-    Prompt.TURN_HEAD: "Please turn your head from side to side",
+    Prompt.TURN_HEAD: "Please move your head a little",
     Prompt.LOOK_AHEAD: "Please look at the camera",
     Prompt.TURN_LEFT: "Please turn your head to your left",
     Prompt.TURN_RIGHT: "Please turn your head to your right",

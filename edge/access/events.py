@@ -17,6 +17,7 @@ class EventType(StrEnum):
     GRANTED = "granted"
     DENIED = "denied"
     REPEATED_REFUSALS = "repeated_refusals"
+    SPOOF = "spoof"
     EXIT_REQUESTED = "exit_requested"
     DOOR_OPENED = "door_opened"
     DOOR_CLOSED = "door_closed"
@@ -50,6 +51,7 @@ ALARMS = frozenset(
     {
         EventType.WATCHLIST,
         EventType.REPEATED_REFUSALS,
+        EventType.SPOOF,
         EventType.FORCED_OPEN,
         EventType.HELD_OPEN,
         EventType.TAMPER,
@@ -87,7 +89,7 @@ class Event:
     command_id: str | None = None
     clock_ok: bool | None = None
     replay: bool = False
-    detail: str | None = None  # of a fault, in words
+    detail: str | None = None  # the cause of a fault or a doubt, in words
 
     def as_dict(self) -> dict[str, object]:
         return {key: getattr(self, key) for key in EVENT_KEYS}  # `asdict` copies deeply, at ten times the cost

@@ -23,6 +23,7 @@ class Denial(StrEnum):
     NOT_RECOGNISED = "not_recognised"
     UNASSESSED = "unassessed"
     NOT_LIVE = "not_live"
+    SPOOF = "spoof"
     CHALLENGE_FAILED = "challenge_failed"
     NO_CARD = "no_card"
     UNKNOWN_CARD = "unknown_card"

@@ -58,12 +58,11 @@ class DoorConfig(Table, frozen=True):
 
 class LivenessConfig(Table, frozen=True):
     mode: Literal["passive", "challenge", "off"] = "passive"
-    cues: Annotated[tuple[Literal["blink", "mouth", "parallax"], ...], Meta(min_length=1, max_length=3)] = (
-        "blink",
-        "mouth",
-        "parallax",
-    )
     timeout_s: Annotated[float, Meta(ge=1, le=60)] = 10
+
+
+class WatchListsConfig(Table, frozen=True):
+    cool_down_s: Annotated[float, Meta(ge=0, le=86400)] = 60
 
 
 class CommandsConfig(Table, frozen=True):

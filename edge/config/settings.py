@@ -12,13 +12,14 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from edge.access.schedule import zone_named
-from edge.config.door import CommandsConfig, DoorConfig, LivenessConfig, Table
+from edge.config.door import CommandsConfig, DoorConfig, LivenessConfig, Table, WatchListsConfig
 from edge.errors import UsageError
 from edge.recognition.settings import PROFILES, ChannelSettings, Fusion, ProfileName, Security
 
 CONFIG_FILE = "config.toml"
 MAX_CONFIG_BYTES = 2**20
 _SomeTable = TypeVar("_SomeTable", bound=Table)
+_Share = Annotated[float, Meta(ge=0, le=1)]
 _Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=2)]
 
 
@@ -29,6 +30,12 @@ class CameraConfig(Table, frozen=True):
     fps: Annotated[float, Meta(gt=0, le=240)] = 15
     rotation: Literal[0, 90, 180, 270] = 0
     stall_s: Annotated[float, Meta(ge=0.5, le=30)] = 3
+    zone: tuple[_Share, _Share, _Share, _Share] = (0.0, 0.0, 1.0, 1.0)
+
+    def __post_init__(self) -> None:
+        left, top, right, bottom = self.zone
+        if left >= right or top >= bottom:
+            raise ValueError("`zone` is [left, top, right, bottom], as in [0.25, 0, 0.75, 1] for the middle half")
 
 
 class LandmarksConfig(Table, frozen=True):
@@ -125,10 +132,15 @@ class Config(Table, frozen=True):
     clock: ClockConfig = field(default_factory=ClockConfig)
     door: DoorConfig | None = None
     liveness: LivenessConfig = field(default_factory=LivenessConfig)
+    watch_lists: WatchListsConfig = field(default_factory=WatchListsConfig)
     commands: CommandsConfig = field(default_factory=CommandsConfig)
     home_assistant: HomeAssistantConfig = field(default_factory=HomeAssistantConfig)
     console: ConsoleConfig = field(default_factory=ConsoleConfig)
     privacy: PrivacyConfig = field(default_factory=PrivacyConfig)
+
+    @property
+    def checks_liveness(self) -> bool:
+        return self.door is not None and self.liveness.mode != "off"
 
     def files(self) -> list[Path]:
         """All that it names."""

@@ -1,6 +1,8 @@
 """Judgements of a terminal's condition that take no time, for `doctor` and the console alike."""
 
 import shutil
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -15,6 +17,7 @@ from edge.remote.sharing.link import ADVICE
 from edge.site.state import State
 from edge.store.errors import StoreError
 from edge.store.selection import Selection
+from edge.vision.liveness import Handicap
 from edge.vision.quality import TO_ENROL, TO_RECOGNISE
 
 _LEAST_DISK_MB, _LITTLE_DISK_MB = 50, 500
@@ -25,7 +28,8 @@ _FAULT_REMEDIES = {
     EventType.PART_FAILED: "If it comes again, read `journalctl -u lassogate`.",
     EventType.EVENTS_DROPPED: "See to the broker or the disk, or raise the limits in [log].",
 }
-_SLOWEST_FPS = 5  # below it, most blinks fall between two frames
+_SLOWEST_FPS = 3  # the least at which liveness has been measured
+_DENIALS_READ = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +97,25 @@ def check_log(state: State) -> list[Finding]:
     ]
 
 
+def check_liveness(state: State, light: Light | None) -> list[Finding]:
+    """What has kept recognised people out lately, and what would."""
+    if not state.config.checks_liveness:
+        return []
+    remedy = "Give the camera enough white light to see in colour, and mount it near where people stand."
+    findings = []
+    if light and light.is_colourless and not light.is_featureless:
+        findings.append(Finding("liveness", "warning", f"{Handicap.GREY}, so live faces will often be refused", remedy))
+    selection = Selection([EventType.DENIED], since=rfc3339(datetime.now(UTC) - _FAULTS_SHOWN_FOR))
+    with suppress(StoreError):  # `check_log` reports that
+        denials = islice(state.events.select(selection, 0, state.events.last_seq, backwards=True), _DENIALS_READ)
+        doubts = Counter(denial.detail for denial in denials)
+        for handicap in Handicap:
+            if doubts[handicap]:
+                text = f"denials in the last week because {handicap}: {doubts[handicap]}"
+                findings.append(Finding("liveness", "warning", text, remedy))
+    return findings
+
+
 def _log_failure(cause: str) -> Finding:
     return Finding("log", "failed", f"no face opens the door: {cause}", "See docs/troubleshooting.md.")
 
@@ -134,10 +157,11 @@ def check_running(state: State, vitals: Vitals) -> list[Finding]:
     if vitals.light is None:
         findings = [Finding("camera", "failed", "no frames are arriving", "Check its cable, its power or its network.")]
     elif 0 < status["fps"] < _SLOWEST_FPS:
-        remedy = "Raise camera.fps, or lower camera.width and camera.height, or blinks will be missed."
+        remedy = "Raise camera.fps, or lower camera.width and camera.height, or the door will be slow to open."
         findings = [Finding("camera", "warning", f"only {camera}", remedy), check_light(vitals.light)]
     else:
         findings = [Finding("camera", "ok", camera), check_light(vitals.light)]
+    findings += check_liveness(state, vitals.light)
     if status["faces_to_rebuild"]:
         findings.append(rebuilding(status["faces_to_rebuild"]))
     if vitals.log_failure:

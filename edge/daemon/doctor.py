@@ -25,6 +25,7 @@ from edge.recognition.channel import NotFittedError
 from edge.remote.sharing.keys import stored_keys
 from edge.remote.sharing.messages import roster_topic
 from edge.site.state import InUseError, State, claimed
+from edge.vision.spoof_network import SpoofNetwork
 
 _EXPOSURE_SETTLES_S = 1.5
 _PLUG_IN = "Plug it in, and take its path from /dev/input/by-id."
@@ -89,7 +90,9 @@ def _camera(state: State) -> Iterator[Finding]:
         yield Finding("camera", "ok", size)
     else:
         yield Finding("camera", "warning", f"a recording, with {size}", "A recording opens no door; name a camera.")
-    yield checks.check_light(Light.of(image))
+    light = Light.of(image)
+    yield checks.check_light(light)
+    yield from checks.check_liveness(state, light)
 
 
 def _pins(state: State) -> Iterator[Finding]:
@@ -124,6 +127,8 @@ def _models(state: State, is_running: bool) -> Iterator[Finding]:
     except NotFittedError as error:
         yield Finding("models", "failed", f"nobody is named: {error}", "Then run `lassogate calibrate`, and restart.")
         return
+    if state.config.checks_liveness:
+        SpoofNetwork()
     if not loader.is_calibrated:
         yield Finding("models", "failed", "these channels name nobody yet", "Run `lassogate calibrate`.")
     else:

@@ -26,6 +26,7 @@ from edge.store.errors import StoreError
 
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _FRAME_WAIT_S = 0.2
+_BYSTANDERS_SHARE = 0.5  # of a frame's interval; the rest is for the door
 _FIRST_FRAME_WAIT_S = 10.0  # besides `stall_s`, since a camera takes time to open
 _MEMORY_CHECK_INTERVAL_S = 1.0
 _STORE_ALARM_INTERVAL_S = 3600.0
@@ -55,7 +56,7 @@ class FrameLoop:
         for frame in frames:
             if self._stop.wait(max(started + frame.time_s - time.monotonic(), 0) if paced else 0):
                 return
-            self._process(frame, time.monotonic())
+            self._process(frame, time.monotonic(), 1 / self._camera.fps if paced else math.inf)
             if not paced:  # or the events would depend on how far the frames had run ahead of the log
                 self._recorder.flush()
         self._recorder.flush()
@@ -69,7 +70,7 @@ class FrameLoop:
                 due = max(due + 1 / fps, time.monotonic() - 1 / fps)
                 lost_at = frame.time_s + self._camera.stall_s
                 self._camera_watch.sends_frames()
-                self._process(self._upright(frame), frame.time_s)
+                self._process(self._upright(frame), frame.time_s, 1 / fps)
                 continue
             self._turn(partial(self._handler.see_nothing, time.monotonic()))
             if feed.fault or time.monotonic() > lost_at:
@@ -86,8 +87,9 @@ class FrameLoop:
             return frame
         return replace(frame, image=np.asarray(cv2.rotate(frame.image, _ROTATIONS[self._camera.rotation]), np.uint8))
 
-    def _process(self, frame: Frame, taken_at: float) -> None:
-        self._turn(partial(self._handler.see, frame, taken_at))
+    def _process(self, frame: Frame, taken_at: float, interval_s: float) -> None:
+        deadline = time.monotonic() + _BYSTANDERS_SHARE * interval_s
+        self._turn(partial(self._handler.see, frame, taken_at, deadline))
         self._health.count_frame(taken_at)
         self._camera_watch.saw(frame, self._handler.sees_faces)
 

@@ -3,13 +3,14 @@ work is done by whoever looks, so nobody who is slow to look can hold it up."""
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
 
 from edge.access.challenge import PROMPT_TEXTS, Prompt
 from edge.access.events import DECISIONS, FRESH_S, Event, EventType
+from edge.access.rules import Denial
 from edge.enrolment.sampling import FLAW_TEXTS, obstacle_to_enrolling
 from edge.events.announcements import Announcements
 from edge.pipeline.face_pipeline import TrackedFace
@@ -29,13 +30,26 @@ _REASONS: dict[str, str] = {
     "ambiguous": "too like more than one person",
     "uncalibrated": "these channels need `lassogate calibrate`",
     "not_allowed": "has no group, and no access at all hours",
-    "not_live": "no sign of life yet; blink",
+    "spoof": "looks like a print or a screen",
     "clock_untrusted": "the terminal's clock is in doubt",
 }
 
 
 @dataclass(frozen=True, slots=True)
+class Scene:
+    """A frame, and what the frame loop has made of it."""
+
+    time_s: float  # monotonic
+    image: Image
+    faces: Sequence[TrackedFace]
+    within_reach: Collection[int]  # tracks
+    doubts: Mapping[int, str]  # by track, why a face has not been found to be alive
+
+
+@dataclass(frozen=True, slots=True)
 class SeenFace:
+    """A face as the console draws it."""
+
     box: tuple[float, ...]  # x, y, width and height, as shares of the picture
     name: str | None
     note: str
@@ -54,19 +68,19 @@ class LiveView:
     def __init__(self, people: People, rules: AccessRules | None, announcements: Announcements) -> None:
         """A terminal without a door has no `rules`."""
         self._people, self._rules, self._announcements = people, rules, announcements
-        self._latest: tuple[float, Image, Sequence[TrackedFace], Sequence[TrackedFace]] | None = None
+        self._latest: Scene | None = None
         self._lock = threading.Lock()
         self._picture = Picture(b"", [])
         self._made_at = 0.0
         self.prompt = Prompt.NONE
 
-    def show(self, image: Image, present: Sequence[TrackedFace], near: Sequence[TrackedFace]) -> None:
-        self._latest = time.monotonic(), image, present, near
+    def show(self, scene: Scene) -> None:
+        self._latest = scene
 
     @property
     def image(self) -> Image | None:
         latest = self._latest
-        return latest[1] if latest and time.monotonic() - latest[0] < _STALE_S else None
+        return latest.image if latest and time.monotonic() - latest.time_s < _STALE_S else None
 
     def picture(self) -> Picture | None:
         """However many look, it is made at most ten times a second."""
@@ -74,11 +88,12 @@ class LiveView:
             if self._latest is None or self.image is None:
                 return None
             if time.monotonic() - self._made_at >= _SHORTEST_INTERVAL_S:
-                _, image, present, near = self._latest
+                scene = self._latest
+                image = scene.image
                 scale = min(_SHOWN_SIDE / max(image.shape), 1)
                 small = cv2.cvtColor(cv2.resize(image, None, fx=scale, fy=scale), cv2.COLOR_RGB2BGR)
                 jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
-                faces = [self._described(face, any(face is each for each in near), image) for face in present]
+                faces = [self._described(face, scene) for face in scene.faces]
                 self._picture, self._made_at = Picture(jpeg, faces), time.monotonic()
             return self._picture
 
@@ -98,8 +113,8 @@ class LiveView:
         """Newest first."""
         return [announcement.event for announcement in self._announcements.recent(within_s)]
 
-    def _described(self, face: TrackedFace, is_near: bool, image: Image) -> SeenFace:
-        height, width = image.shape[:2]
+    def _described(self, face: TrackedFace, scene: Scene) -> SeenFace:
+        height, width = scene.image.shape[:2]
         box = tuple(value / side for value, side in zip(face.box, (width, height, width, height), strict=True))
         verdict = face.visit.verdict
         person = self._people.by_id(face.visit.person_id or "")
@@ -116,8 +131,15 @@ class LiveView:
         if decision and decision.event_type is EventType.GRANTED:
             return SeenFace(box, person.name, "granted", True)
         reason = self._rules.denial_for(person) or (decision.reason if decision else None)
-        waiting = PROMPT_TEXTS[self.prompt].lower() if is_near else "too far from the door"
-        return SeenFace(box, person.name, _in_words(reason) if reason else waiting, False)
+        if reason and reason != Denial.NOT_LIVE:
+            note = _in_words(reason)
+        elif face.track not in scene.within_reach:
+            note = "too far from the door"
+        elif self.prompt in (Prompt.NONE, Prompt.TURN_HEAD):
+            note = scene.doubts.get(face.track, "has not stopped and faced the camera")
+        else:
+            note = PROMPT_TEXTS[self.prompt].lower()
+        return SeenFace(box, person.name, note, False)
 
 
 def _in_words(reason: str) -> str:

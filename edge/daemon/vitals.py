@@ -11,6 +11,7 @@ import numpy as np
 from edge.daemon.control_socket import Request, ask_daemon
 from edge.vision.blindness import is_featureless
 from edge.vision.face import Image
+from edge.vision.liveness import is_colourless
 
 _GLARING_LEVEL = 250
 
@@ -22,11 +23,17 @@ class Light:
     bright_level: int  # the grey level that the brightest tenth of the picture reaches
     glaring_share: float
     is_featureless: bool
+    is_colourless: bool
 
     @classmethod
     def of(cls, image: Image) -> "Light":
         grey = cv2.cvtColor(np.ascontiguousarray(image[::4, ::4]), cv2.COLOR_RGB2GRAY)
-        return cls(int(np.quantile(grey, 0.9)), float(np.mean(grey >= _GLARING_LEVEL)), is_featureless(image))
+        return cls(
+            int(np.quantile(grey, 0.9)),
+            float(np.mean(grey >= _GLARING_LEVEL)),
+            is_featureless(image),
+            is_colourless(image),
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,7 +42,7 @@ from edge.events.delivery import Delivery
 from edge.events.recorder import Recorder
 from edge.events.streams import Stream
 from edge.events.transient import TransientMessages
-from edge.events.verdicts import report_verdict
+from edge.events.verdicts import VerdictReporter
 from edge.gallery.engine import Engine
 from edge.gallery.loader import GalleryLoader
 from edge.gallery.memory import load_kernel_lightly
@@ -129,7 +129,7 @@ def assembled(state: State, around: Surroundings, stop: threading.Event) -> Iter
         engine = around.engine or _engine(state, recorder)
         loader = _loader(state, engine, systemd, is_recording=around.feed is None)
         gallery = GalleryUpdater(loader, state.people)
-        pipeline = FacePipeline(engine.landmarker, gallery.recogniser)
+        pipeline = FacePipeline(engine.landmarker, gallery.recogniser, config.camera.zone)
         door = None
         if config.door and pins:
             outputs = _outputs(config.door, keys, pins, messages) if around.drive_outputs else []
@@ -138,7 +138,8 @@ def assembled(state: State, around: Surroundings, stop: threading.Event) -> Iter
         enrolment = CameraEnrolment(state, partial(Enrolment, state, engine), store_jobs)
         view = LiveView(state.people, state.rules if door else None, events.announcements)
         health = Health(config.memory.limit_mb, gallery, recorder, state.events, state.clock, state.database)
-        verdicts, driver = partial(report_verdict, recorder, state), door.driver if door else None
+        verdicts = VerdictReporter(state, recorder, config.watch_lists.cool_down_s)
+        driver = door.driver if door else None
         handler = FrameHandler(config, gallery, pipeline, verdicts, driver, enrolment, view, messages)
         loop = FrameLoop(config, handler, health, recorder, systemd, stop)
 
@@ -224,7 +225,8 @@ def _door(
     lock_down = LockDown(state, recorder, pins.lock_down)
     grants = Grants(state.people, state.rules, lock_down, recorder, outputs)
     settings = state.config.liveness
-    liveness = LivenessCheck(settings, LifeWatch(settings.cues), pipeline.verify, random.SystemRandom())
+    watch = LifeWatch() if state.config.checks_liveness else None
+    liveness = LivenessCheck(settings, watch, pipeline.verify, random.SystemRandom())
     doorkeeper = Doorkeeper(config, liveness, grants.denial_for, pipeline.verify)
     return Door(pins, lock_down, grants, DoorDriver(doorkeeper, grants, state.cards))
 

@@ -32,6 +32,7 @@ class Refusal:
     track: int | None = None
     score: float | None = None
     card_holder: str | None = None
+    detail: str | None = None
 
 
 Decision = Grant | Refusal

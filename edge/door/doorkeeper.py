@@ -16,7 +16,7 @@ from edge.door.cards import PresentedCard, WaitingCards
 from edge.door.decisions import Decision, Grant, Refusal, Rules, Verify
 from edge.door.liveness_check import LivenessCheck
 from edge.pipeline.face_pipeline import TrackedFace
-from edge.pipeline.nearest_face import NearestFace
+from edge.pipeline.nearest_face import NearestFace, Rank
 from edge.recognition.visit import CLEARLY_A_STRANGER, Outcome, Verdict, Visit
 from edge.vision.tracking import REMEMBERED_S
 
@@ -29,6 +29,7 @@ class _Attempt:
     """A recognised person's time at the door, which can span several visits."""
 
     person_id: str
+    visit: Visit  # the latest
     verdict: Verdict
     waiting_since: float
     seen_at: float
@@ -56,14 +57,27 @@ class Doorkeeper:
         self._decisions: list[Decision] = []
         self.prompt = Prompt.NONE  # what the visitor is asked to do
 
+    @property
+    def track_at_door(self) -> int | None:
+        return self._nearest.track
+
+    def doubt_about(self, person_id: str) -> str | None:
+        """Why this person has not been found to be alive, in words."""
+        return self._liveness.doubt_about(person_id)
+
     def step(self, faces: Sequence[TrackedFace], cards: Sequence[PresentedCard], now: float) -> list[Decision]:
         """Call for each frame, and with no faces while there are no frames."""
         for card in cards:
             self._decisions += self._cards.take_in(card)
         self._decisions += self._cards.refuse_expired(now)
-        face = self._nearest.choose(faces, now)
+        self._liveness.pass_time(now)
+        face = self._nearest.choose(faces, self._rank_of, now)
+        if face and not (face.visit.whereabouts.has_stopped or self._cards.by_holder):
+            if face.visit.person_id:  # evidence is gathered already, in case they stop
+                self._liveness.follow(face, face.visit.person_id, now)
+            face = None  # somebody who is only passing has asked for nothing
         if face:
-            self._came_to_door.setdefault(face.visit, None)
+            self._came_to_door.setdefault(face.visit, face.visit.verdict if face.visit.is_fixture else None)
             self._check_against_cards(face, now)
         self._follow_visits(faces, face, now)
         self.prompt = self._attend_to(face, now) if face else self._attend_to_nobody()
@@ -92,6 +106,15 @@ class Doorkeeper:
         self._decisions = []
         return decisions
 
+    def _rank_of(self, face: TrackedFace) -> Rank:
+        """A refused or motionless face gives up its place, so that no portrait or television can block the door."""
+        whereabouts, person_id = face.visit.whereabouts, self._person_on(face.visit)
+        attempt = self._attempts.get(person_id or "")
+        is_stranger = face.visit.verdict is not None and person_id is None
+        # The door is not to be opened for somebody else while a listed person stands before it.
+        is_denied = bool(attempt and not attempt.is_granted and attempt.denials - {Denial.WATCH_LISTED})
+        return is_stranger, is_denied, whereabouts.is_motionless, not whereabouts.has_stopped
+
     def _check_against_cards(self, face: TrackedFace, now: float) -> None:
         if self._person_on(face.visit):
             return
@@ -109,31 +132,47 @@ class Doorkeeper:
         for visit, handled in list(self._came_to_door.items()):
             if visit.verdict and visit.verdict is not handled:
                 self._came_to_door[visit] = visit.verdict
-                self._take_verdict(visit.verdict, now)
+                self._take_verdict(visit, visit.verdict, now)
             if visit.has_ended:
                 del self._came_to_door[visit]
                 self._verified.pop(visit, None)
-        in_reach = {self._person_on(face.visit) for face in self._nearest.within_reach(faces)}
-        if at_door and (naming := self._naming(at_door.visit)):  # just verified, or back from the background
-            self._take_verdict(naming, now)
-            in_reach.add(naming.person_id)
+        present = {face.visit for face in self._nearest.within_reach(faces)}
+        if at_door:
+            present.add(at_door.visit)
+            self._take_up(at_door.visit, now)
         for attempt in list(self._attempts.values()):
-            if attempt.person_id in in_reach:
+            visits = (visit for visit in present if self._person_on(visit) == attempt.person_id)
+            if any(visit is attempt.visit or not visit.whereabouts.is_motionless for visit in visits):
                 attempt.seen_at = now
             elif now - attempt.seen_at > REMEMBERED_S:
                 del self._attempts[attempt.person_id]
                 if not attempt.is_answered and attempt.person_id not in self._cards.by_holder:
                     self._deny(attempt, self._rules(attempt.person_id) or self._what_is_missing())
 
-    def _take_verdict(self, verdict: Verdict, now: float) -> None:
+    def _take_verdict(self, visit: Visit, verdict: Verdict, now: float) -> None:
         if verdict.person_id:
-            self._attempts.setdefault(verdict.person_id, _Attempt(verdict.person_id, verdict, now, now))
+            self._attempts.setdefault(verdict.person_id, _Attempt(verdict.person_id, visit, verdict, now, now))
         elif not self._needs_card:  # else a stranger has asked for nothing until there is a card
             reason = Denial.NOT_RECOGNISED if verdict.outcome is Outcome.UNKNOWN else Denial.UNASSESSED
             self._decisions.append(Refusal(reason, track=verdict.track, score=verdict.score))
 
+    def _take_up(self, visit: Visit, now: float) -> None:
+        """Gives the face at the door its attempt, as when it has just been verified, or is back from the background.
+
+        A member's portrait begins no second attempt, and the member does not inherit the one that it has had.
+        """
+        naming = self._naming(visit)
+        if naming is None or naming.person_id is None:
+            return
+        if visit.whereabouts.is_motionless and naming.person_id not in self._cards.by_holder:
+            return
+        attempt = self._attempts.get(naming.person_id)
+        if attempt and attempt.visit is not visit and attempt.visit.may_be_fixture and not attempt.is_granted:
+            del self._attempts[naming.person_id]
+        self._take_verdict(visit, naming, now)
+        self._attempts[naming.person_id].visit = visit
+
     def _attend_to_nobody(self) -> Prompt:
-        self._liveness.interrupt()
         self._end_failed_challenge()
         return Prompt.LOOK_AHEAD if self._cards.by_holder else Prompt.NONE
 
@@ -141,11 +180,16 @@ class Doorkeeper:
         attempt = self._attempts.get(self._person_on(face.visit) or "")
         if attempt and attempt.is_granted and not self._needs_card:
             return self._attend_to_nobody()
-        self._liveness.follow(face, now)
+        if attempt and not attempt.ruling:
+            self._liveness.follow(face, attempt.person_id, now)
         self._end_failed_challenge()
         for card in self._cards.by_holder.values():
             is_holder = attempt is not None and attempt.person_id == card.holder
             card.denial = Denial.NOT_LIVE if is_holder else Denial.FACE_MISMATCH
+        if attempt and not attempt.ruling and self._liveness.is_spoof:
+            self._liveness.challenge = None
+            self._deny(attempt, Denial.SPOOF)
+            return Prompt.NONE
         if attempt:
             return self._apply_rules(attempt, now) or self._await_sign_of_life(attempt, face, now)
         if self._cards.by_holder:
@@ -173,29 +217,29 @@ class Doorkeeper:
                 self._deny(attempt, Denial.TOO_MANY_ATTEMPTS)
                 return Prompt.NONE
             self._challenged = attempt
-            liveness.start_challenge(now)
-        cue = liveness.cue_of(attempt.person_id, now)
+            liveness.start_challenge(face, now)
         if liveness.is_challenging:
             attempt.waiting_since = now
             if card:
                 self._cards.extend(card, now)
-        elif (cue or not liveness.is_needed) and self._is_same_person(attempt, face):
-            self._grant(attempt, cue)
+        elif liveness.is_live(now) if liveness.is_needed else self._is_same_person(attempt, face):
+            self._grant(attempt)
             return Prompt.NONE
-        elif not card and now - attempt.waiting_since > liveness.timeout_s:
+        elif not card and now - attempt.waiting_since > liveness.timeout_s and Denial.SPOOF not in attempt.denials:
             self._deny(attempt, Denial.NOT_LIVE)  # a later sign of life still counts
-        return liveness.prompt if liveness.is_needed else Prompt.LOOK_AHEAD
+        return liveness.prompt(now) if liveness.is_needed else Prompt.LOOK_AHEAD
 
     def _is_same_person(self, attempt: _Attempt, face: TrackedFace) -> bool:
         """Whether this frame still shows the person who was recognised, which a visit checks only now and then."""
         return self._verify(face.measured, attempt.person_id).margin >= CLEARLY_A_STRANGER
 
-    def _grant(self, attempt: _Attempt, cue: str | None) -> None:
+    def _grant(self, attempt: _Attempt) -> None:
+        cue = "movement" if self._liveness.is_needed else None
         if self._liveness.challenge:
             cue = "challenge"
             self._challenges[attempt.person_id].give_back()
         self._liveness.challenge = None
-        self._liveness.interrupt()  # a sign of life opens the door once
+        self._liveness.start_over()  # a sign of life opens the door once
         card = self._cards.by_holder.get(attempt.person_id)
         if card:
             self._cards.honour(card)
@@ -219,6 +263,8 @@ class Doorkeeper:
         if card := self._cards.by_holder.get(attempt.person_id):
             self._decisions.append(self._cards.refuse(card, reason))
         elif reason not in attempt.denials:
-            self._decisions.append(Refusal(reason, attempt.person_id, attempt.verdict.track, attempt.verdict.score))
+            doubt = self.doubt_about(attempt.person_id) if reason is Denial.NOT_LIVE else None
+            verdict = attempt.verdict
+            self._decisions.append(Refusal(reason, attempt.person_id, verdict.track, verdict.score, detail=doubt))
         attempt.denials.add(reason)
         attempt.is_answered = True

@@ -32,6 +32,15 @@ class DoorDriver:
         """The one method that other threads may call."""
         self._presented.append((number, reader, time.monotonic()))
 
+    @property
+    def track_at_door(self) -> int | None:
+        return self._doorkeeper.track_at_door
+
+    def doubts_about(self, faces: Sequence[TrackedFace]) -> dict[int, str]:
+        """By track, why each recognised face has not been found to be alive."""
+        doubts = {face.track: self._doorkeeper.doubt_about(face.visit.person_id or "") for face in faces}
+        return {track: doubt for track, doubt in doubts.items() if doubt}
+
     def step(self, faces: Sequence[TrackedFace], now: float, taken_at: float) -> Prompt:
         """`now` is on the frames' clock, and `taken_at` is the frame's monotonic time."""
         self._take_answers(now)

@@ -68,8 +68,10 @@ class Grants:
     def deny(self, refusal: Refusal) -> None:
         name = self._name_of(refusal.person_id)
         fields = asdict(refusal) | {"name": name, "person_id": refusal.person_id if name else None}
-        live = False if refusal.reason in (Denial.NOT_LIVE, Denial.CHALLENGE_FAILED) else None
+        live = False if refusal.reason in (Denial.NOT_LIVE, Denial.SPOOF, Denial.CHALLENGE_FAILED) else None
         self._recorder.report(EventType.DENIED, live=live, **fields)
+        if refusal.reason is Denial.SPOOF:
+            self._recorder.report(EventType.SPOOF, live=False, **fields | {"reason": None})
         now = time.monotonic()
         self._refusals.count(now)
         if self._refusals.is_spent(now) and self._refusal_alarms.take(now):

@@ -1,90 +1,115 @@
 """Whether the face at the door is alive, and is the one that was recognised. Pure: the clock is an argument."""
 
 import math
-from collections import deque
 from random import Random
 
 from edge.access.challenge import Challenge, Prompt
 from edge.config.door import LivenessConfig
 from edge.door.decisions import Verify
+from edge.door.life_tally import LifeTally
 from edge.pipeline.face_pipeline import TrackedFace
 from edge.recognition.visit import CLEARLY_A_STRANGER
-from edge.vision.liveness import LifeWatch, Sign
+from edge.vision.liveness import LifeWatch
 
-_SIGN_LASTS_S = 5.0
-_SIGN_INTERVAL_S, _MOST_SIGNS = 0.25, 3  # speech completes one in every frame, and each costs two probes
-_ASKING_FOR = {"blink": Prompt.BLINK, "mouth": Prompt.SPEAK, "parallax": Prompt.TURN_HEAD}
+_OBSERVATION_INTERVAL_S = 0.19  # frames that are closer together say the same
+_LONGEST_GAP_S, _LONGEST_GAP_IN_CHALLENGE_S = 1.5, 0.6
+_DEBT_LASTS_S = 300.0
+_PROMPT_AFTER_S = 2.0
 
 
 class LivenessCheck:
-    """The signs of life that the face at the door has given, and its challenge."""
+    """Gathers evidence from the frames that are recognised as the person at the door, and runs the challenge."""
 
-    def __init__(self, config: LivenessConfig, watch: LifeWatch, verify: Verify, chance: Random) -> None:
-        self._config, self._watch, self._verify, self._chance = config, watch, verify, chance
+    def __init__(self, config: LivenessConfig, watch: LifeWatch | None, verify: Verify, chance: Random) -> None:
+        """With liveness turned off, there is no `watch`."""
+        self._watch, self._verify, self._chance = watch, verify, chance
+        self._asks_challenge = config.mode == "challenge"
+        self._tallies: dict[str, LifeTally] = {}  # by person
+        self._person_id: str | None = None
+        self._tally = LifeTally()
+        self._since = self._followed_at = self._tried_at = self._recognised_at = -math.inf
         self.timeout_s = config.timeout_s
-        self._followed: tuple[int, int] | None = None
-        self._unchecked: deque[Sign] = deque(maxlen=_MOST_SIGNS)
-        self._proved: tuple[str, str] | None = None  # the person, and the cue
-        self._proved_at = self._sign_at = -math.inf
         self.challenge: Challenge | None = None
 
     @property
     def is_needed(self) -> bool:
-        return self._config.mode != "off"
+        return self._watch is not None
 
     @property
     def needs_challenge(self) -> bool:
-        return self._config.mode == "challenge" and self.challenge is None
+        return self._asks_challenge and self.challenge is None
 
     @property
     def is_challenging(self) -> bool:
         return bool(self.challenge and not (self.challenge.passed or self.challenge.failed))
 
     @property
-    def prompt(self) -> Prompt:
+    def is_spoof(self) -> bool:
+        return self._tally.is_spoof
+
+    def is_live(self, now: float) -> bool:
+        """Whether the person who was last followed has just been shown to be alive."""
+        return self._tally.is_live and self._tally.updated_at == now
+
+    def doubt_about(self, person_id: str) -> str | None:
+        return self._tallies[person_id].doubt if person_id in self._tallies else None
+
+    def prompt(self, now: float) -> Prompt:
         if self.challenge and self.is_challenging:
             return self.challenge.prompt
-        return next(prompt for cue, prompt in _ASKING_FOR.items() if cue in self._config.cues)
+        return Prompt.TURN_HEAD if now - self._since >= _PROMPT_AFTER_S else Prompt.NONE
 
-    def interrupt(self) -> None:
-        self._watch.interrupt()
-        self._forget()
-
-    def follow(self, face: TrackedFace, now: float) -> None:
-        """Call for every frame, or else `interrupt`."""
-        if not self.is_needed:
+    def follow(self, face: TrackedFace, person_id: str, now: float) -> None:
+        """Call for each frame that has this person at the door."""
+        if self._watch is None:
             return
-        if (face.track, face.visit.number) != self._followed:
-            self._followed = face.track, face.visit.number
-            self.interrupt()
-        if not self._watch.add(face.measured, now):
-            self._forget()
+        self.pass_time(now)
+        if person_id != self._person_id:
+            self._begin(person_id, now)
+        self._followed_at = now
         if self.challenge and self.is_challenging:
-            self.challenge.follow(self._watch.yaw, now)
-            self._proved_at = now  # a sign from before the challenge lasts through it
-        if now - self._sign_at >= _SIGN_INTERVAL_S and (sign := self._watch.sign()):
-            self._unchecked.append(sign)
-            self._sign_at = now
+            self.challenge.follow(face.landmarks.yaw, now)
+        if now - self._tried_at < _OBSERVATION_INTERVAL_S:
+            return
+        self._tried_at = now
+        match = self._verify(face.measured, person_id)
+        if match.margin >= 0:
+            self._recognised_at = now
+            self._tally.add(self._watch.observe(face.image, face.landmarks, face.measured, now), now)
+        elif match.margin < CLEARLY_A_STRANGER and not match.refusal:
+            self.start_over()
 
-    def start_challenge(self, now: float) -> None:
-        if now - self._proved_at > _SIGN_LASTS_S:
-            self._proved = None
-        self.challenge = Challenge(self._chance, self._watch.yaw, now)
+    def pass_time(self, now: float) -> None:
+        """A short gap is bridged, since each frame that counts is recognised by itself."""
+        if now - self._followed_at > _LONGEST_GAP_IN_CHALLENGE_S:
+            self._fail_challenge()
+        if now - self._recognised_at > _LONGEST_GAP_S:
+            self._drop_evidence()
+        if now - self._followed_at > _LONGEST_GAP_S:
+            self._person_id = None
 
-    def cue_of(self, person_id: str, now: float) -> str | None:
-        """The cue that shows this very person to be alive, if one has."""
-        if self._proved and (self._proved[0] != person_id or now - self._proved_at > _SIGN_LASTS_S):
-            self._proved = None
-        while self._unchecked and not self._proved:
-            sign = self._unchecked.pop()
-            if now - sign.time_s <= _SIGN_LASTS_S:
-                margins = [self._verify(face, person_id).margin for face in sign.measured_faces]
-                if max(margins) >= 0 and min(margins) >= CLEARLY_A_STRANGER:
-                    self._proved, self._proved_at = (person_id, sign.cue), sign.time_s
-        return self._proved[1] if self._proved else None
+    def start_challenge(self, face: TrackedFace, now: float) -> None:
+        self.challenge = Challenge(self._chance, face.landmarks.yaw, now)
 
-    def _forget(self) -> None:
-        self._unchecked.clear()
-        self._proved = None
+    def start_over(self) -> None:
+        self._drop_evidence()
+        self._fail_challenge()
+
+    def _begin(self, person_id: str, now: float) -> None:
+        self.start_over()
+        self._tallies = {
+            whose: tally for whose, tally in self._tallies.items() if now - tally.updated_at < _DEBT_LASTS_S
+        }
+        self._tally = self._tallies.setdefault(person_id, LifeTally())
+        self._person_id = person_id
+        self._since = now
+
+    def _drop_evidence(self) -> None:
+        self._tally.drop_credit()
+        if self._watch:
+            self._watch.forget()
+
+    def _fail_challenge(self) -> None:
         if self.challenge:  # or a break would be a free way to draw another
-            self.challenge.passed, self.challenge.failed = False, True
+            self.challenge.passed = False
+            self.challenge.failed = True

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,8 @@ from edge.gallery.loader import GalleryLoader
 from edge.recognition.channel import Channel
 from edge.site.state import State
 from edge.vision.anchor import Anchor
-from edge.vision.eyelids import Eyelids
-from edge.vision.face import Image
+from edge.vision.face import Image, Landmarks
+from edge.vision.liveness import LifeWatch
 from edge.vision.measured_face import MeasuredFace
 from edge.vision.motion import MotionGate
 from edge.vision.photos import read_photo
@@ -27,10 +28,8 @@ _SECONDS_EACH, _FEWEST_RUNS = 0.3, 5
 
 def stage_times(state: State, engine: Engine, photo: Path) -> Iterator[tuple[str, float]]:
     """(stage, median milliseconds), for the photo's face in a frame of the camera's size."""
-    image, landmarker = (
-        _as_frame(photo, engine, state.config.camera.width, state.config.camera.height),
-        engine.landmarker,
-    )
+    landmarker = engine.landmarker
+    image = _as_frame(photo, engine, state.config.camera.width, state.config.camera.height)
     (face, *_), empty = landmarker.find(image, thorough=True), np.full_like(image, 90)
     aligned = MeasuredFace.of(image, face).face
 
@@ -43,14 +42,28 @@ def stage_times(state: State, engine: Engine, photo: Path) -> Iterator[tuple[str
         "Follow a face with the mesh": partial(landmarker.follow, image, face),
         "Follow a face that keeps still": partial(Anchor(image, face, 0).carried_to, image),
         "Align it and judge its quality": partial(MeasuredFace.of, image, face),
-        "Measure its eyelids": partial(Eyelids(), aligned),
     }
+    if state.config.checks_liveness:
+        stages["Judge its liveness, five times a second"] = _liveness_stage(image, face)
     stages |= {f"Describe it: {each.feature.name}": partial(describe, each) for each in engine.profile.channels}
     if gallery := GalleryLoader(state, state.config, engine.profile).gallery():
         description = engine.profile.describe(aligned)
         stages[f"Classify it among {len(gallery.people)} enrolled"] = partial(gallery.weigh, description)
     for name, stage in stages.items():
         yield name, _median_ms(stage)
+
+
+def _liveness_stage(image: Image, face: Landmarks) -> Callable[[], object]:
+    """The picture moves to and fro, since a face that keeps still takes less work."""
+    watch, measured, calls = LifeWatch(), MeasuredFace.of(image, face), count()
+    shifts = [np.array([pixels, 0, 0], np.float32) for pixels in range(0, 16, 2)]
+    frames = [(np.roll(image, int(shift[0]), axis=1), Landmarks(face.points + shift)) for shift in shifts]
+
+    def observe() -> object:
+        number = next(calls)
+        return watch.observe(*frames[number % len(frames)], measured, number / 5)
+
+    return observe
 
 
 def _as_frame(photo: Path, engine: Engine, width: int, height: int) -> Image:

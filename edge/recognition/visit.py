@@ -11,6 +11,7 @@ import numpy as np
 from edge.features.feature import Vector
 from edge.recognition.recogniser import Match, score_of
 from edge.vision.quality import Flaw
+from edge.vision.whereabouts import Whereabouts
 
 _PROBES_TO_AGREE, _WINDOW = 2, 3
 _EAGER_PROBES = 3  # taken on consecutive frames; after them, frames so close together would add nothing
@@ -19,6 +20,7 @@ CLEARLY_A_STRANGER = -2.0  # margin
 # How long to wait for a better probe: of a clear stranger, of a good view in doubt, and of a poor view.
 _STRANGER_WAIT_S, _DOUBT_WAIT_S, _POOR_VIEW_WAIT_S = 2.0, 5.0, 15.0
 _GLIMPSE_S = 0.5  # an unusable face seen for less is taken for noise
+_FIXTURE_S = 5.0
 _REFERENCE_PROBES = 8
 _BENEFIT_OF_DOUBT = 0.85  # what is left of it for a clear face that is no longer recognised
 
@@ -52,7 +54,9 @@ class Visit:
         """A `tentative` visit began when a track's face seemed to change, which one bad frame can cause."""
         self.number, self.tries, self.seen_at = number, 0, now
         self.verdict: Verdict | None = None
+        self.whereabouts = Whereabouts()
         self.has_ended = False
+        self.is_fixture = False  # it has come back, as a portrait or a television does, and was reported before
         self._started_at, self._tentative = now, tentative
         self._probed_at, self._good_since = -math.inf, math.inf
         self._recent: deque[Match] = deque(maxlen=_WINDOW)
@@ -67,6 +71,14 @@ class Visit:
     @property
     def has_face(self) -> bool:
         return bool(self._vectors)
+
+    @property
+    def may_be_fixture(self) -> bool:
+        """Whether it behaves like a face in a portrait or on a television. With a name, it takes more to say so."""
+        has_stayed = self.whereabouts.keeps_its_spot and self.whereabouts.seconds_seen >= _FIXTURE_S
+        if self.person_id:
+            return has_stayed and self.whereabouts.is_motionless
+        return has_stayed or self.whereabouts.is_motionless
 
     def wants_probe(self, now: float) -> bool:
         if self.verdict is None and self._probes < _EAGER_PROBES:

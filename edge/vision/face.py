@@ -67,6 +67,13 @@ class Landmarks:
         return math.atan2(right[1] - left[1], right[0] - left[0])
 
     @property
+    def yaw(self) -> float:
+        """Degrees towards the person's own left, as the mesh guesses them. A tilted print can fool it."""
+        left, right, top, bottom = self.points[[*CHEEKS, FOREHEAD, CHIN]]
+        x, _, z = np.cross(right - left, bottom - top).tolist()
+        return -math.degrees(math.atan2(x, z))
+
+    @property
     def eye_distance(self) -> float:
         left, right = self.eyes
         return float(np.hypot(*(right - left)))

@@ -12,6 +12,7 @@ from edge.vision.mesh import Mesh
 
 MAX_FACES = 16
 SAME_FACE_OVERLAP = 0.6
+_CLEARLY_LARGER = 1.6  # by area
 _PADDED_VIEW = 1.8
 _SETTLED = 0.02  # mean movement of the points, in eye distances
 _MOST_REFITS = 4
@@ -47,7 +48,8 @@ class LiteRtLandmarker:
         search(self._far, whole)
         # The far detector misses a face that fills the frame. There is none if another has the middle.
         middle = Box(width / 2, height / 2, 1, 1)
-        if not (found or known) or (thorough and is_new(middle, _boxes(found))):
+        is_near_due = not (found or known) or (thorough and is_new(middle, _boxes(found)))
+        if is_near_due or (known and self._searches % 2):  # somebody may step right up in front of others
             search(self._near, whole)
         tiles = _tiles(width, height)
         self._searches += 1
@@ -58,7 +60,7 @@ class LiteRtLandmarker:
             margin = (_PADDED_VIEW - 1) / 2
             search(self._near, Box(-margin * width, -margin * height, _PADDED_VIEW * width, _PADDED_VIEW * height))
         for face in sorted(doubtful, key=lambda face: -face.confidence):
-            if len(known) + len(found) < MAX_FACES and is_new(face.box, _boxes(found)):
+            if has_room_for(face.box, [*known, *_boxes(found)]) and is_new(face.box, _boxes(found)):
                 found.append(face)
         return found
 
@@ -69,7 +71,7 @@ class LiteRtLandmarker:
     def _search(self, image: Image, detector: Detector, view: Box, known: Sequence[Box]) -> list[Landmarks]:
         taken, found = list(known), []
         for detection in sorted(detector(image, view), key=lambda detection: -detection.box.area):
-            if len(taken) >= MAX_FACES or not is_new(detection.box, taken):
+            if not (has_room_for(detection.box, taken) and is_new(detection.box, taken)):
                 continue
             face = self._settle(image, detection)
             if face and is_new(face.box, taken):
@@ -104,6 +106,11 @@ def _tiles(width: int, height: int) -> list[Box]:
 
 def _boxes(faces: Sequence[Landmarks]) -> list[Box]:
     return [face.box for face in faces]
+
+
+def has_room_for(box: Box, taken: Sequence[Box]) -> bool:
+    """Whether a face is among those that count. In a crowd, a newcomer must be clearly larger than one of them."""
+    return sum(other.area * _CLEARLY_LARGER > box.area for other in taken) < MAX_FACES
 
 
 def is_new(box: Box, taken: Sequence[Box]) -> bool:

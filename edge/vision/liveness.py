@@ -1,58 +1,68 @@
-"""Watches one face for a sign of life, and for any break in which it could have been exchanged."""
+"""What one more frame of a face says about its being alive."""
 
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
-from edge.vision import cues
-from edge.vision.eyelids import Eyelids
+import cv2
+import numpy as np
+
+from edge.vision.face import Image, Landmarks
+from edge.vision.face_view import FaceView
 from edge.vision.measured_face import MeasuredFace
-from edge.vision.timed_face import TimedFace
+from edge.vision.movement import Movement, movement_since
+from edge.vision.spoof_network import SpoofNetwork
 
-_CUES = {"blink": cues.blink, "mouth": cues.mouth, "parallax": cues.parallax}
-_REMEMBERED_S, _MOST_FACES = 1.5, 48
-_LONGEST_GAP_S = 0.6
-_SAME_FACE = 0.7  # resemblance from one frame to the next
+_COMPARED_WITHIN_S = 1.3
+_SMALL_EYES_PX, _DIM_HIGHLIGHT = 32, 90
+_LEAST_COLOUR = 2.0  # the spread of the differences between a picture's channels, in levels
+
+
+class Handicap(StrEnum):
+    """A reason for which the network fails live faces too."""
+
+    GREY = "the picture has no colour"
+    DIM = "the face is too dim"
+    SMALL = "the face is too small"
 
 
 @dataclass(frozen=True, slots=True)
-class Sign:
-    cue: str
-    time_s: float  # when it began
-    measured_faces: list[MeasuredFace]  # the very images that showed life: whose they are is for recognition to say
+class Observation:
+    """One frame's evidence."""
+
+    live_probability: float  # by the network
+    movement: Movement  # since an earlier frame
+    handicap: Handicap | None = None
 
 
 class LifeWatch:
-    """The last moments of one face."""
+    """Runs both tests on the frames of one face, and keeps the last few to compare with."""
 
-    def __init__(self, cue_names: Iterable[str]) -> None:
-        self._cue_names = list(cue_names)
-        self._eyelids = Eyelids() if "blink" in self._cue_names else None
-        self._faces: deque[TimedFace] = deque(maxlen=_MOST_FACES)
+    def __init__(self) -> None:
+        self._network = SpoofNetwork()
+        self._views: deque[FaceView] = deque()
 
-    @property
-    def yaw(self) -> float:
-        """Of the latest face, in degrees."""
-        return self._faces[-1].yaw
+    def forget(self) -> None:
+        self._views.clear()
 
-    def interrupt(self) -> None:
-        self._faces.clear()
+    def observe(self, image: Image, landmarks: Landmarks, measured: MeasuredFace, now: float) -> Observation:
+        while self._views and now - self._views[0].time_s > _COMPARED_WITHIN_S:
+            self._views.popleft()
+        view = FaceView(image, landmarks, now)
+        movement = movement_since(self._views, view)
+        self._views.append(view)
+        return Observation(self._network(image, landmarks.box), movement, _handicap_of(image, measured))
 
-    def add(self, measured: MeasuredFace, now: float) -> bool:
-        """Whether it follows the last with no break. After a break, all that went before is forgotten."""
-        face = TimedFace(now, measured, self._eyelids(measured.face) if self._eyelids else (1, 1))
-        last = self._faces[-1] if self._faces else None
-        if last is None or face.time_s - last.time_s > _LONGEST_GAP_S or cues.resemblance(last, face) < _SAME_FACE:
-            self._faces.clear()
-        self._faces.append(face)
-        while face.time_s - self._faces[0].time_s > _REMEMBERED_S:
-            self._faces.popleft()
-        return len(self._faces) > 1
 
-    def sign(self) -> Sign | None:
-        """One that the latest face has completed."""
-        faces = list(self._faces)
-        for name in self._cue_names:
-            if shown := _CUES[name](faces):
-                return Sign(name, min(face.time_s for face in shown), [face.measured for face in shown])
-        return None
+def is_colourless(image: Image) -> bool:
+    """Whether a picture is grey or has one tint throughout, as from a camera in its night mode."""
+    colours = cv2.cvtColor(np.ascontiguousarray(image[::8, ::8]), cv2.COLOR_RGB2YCrCb)[..., 1:]
+    return bool(cv2.meanStdDev(colours)[1].max() < _LEAST_COLOUR)
+
+
+def _handicap_of(image: Image, measured: MeasuredFace) -> Handicap | None:
+    if measured.quality.highlight < _DIM_HIGHLIGHT:
+        return Handicap.DIM
+    if is_colourless(image):
+        return Handicap.GREY
+    return Handicap.SMALL if measured.quality.eye_distance_px < _SMALL_EYES_PX else None

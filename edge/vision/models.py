@@ -12,18 +12,25 @@ from edge.errors import LassogateError
 NEAR_DETECTOR = "face_detection_short_range.tflite"
 FAR_DETECTOR = "face_detection_full_range_sparse.tflite"
 MESH = "face_landmark.tflite"
-IRIS = "iris_landmark.tflite"
-SFACE_ONNX = "face_recognition_sface_2021dec.onnx"
-# Made from SFACE_ONNX on this machine. Its bytes depend on library versions, so it ends in its own digest.
 SFACE = "face_recognition_sface_2021dec.tflite"
+SPOOF_NEAR = "2.7_80x80_MiniFASNetV2.tflite"
+SPOOF_WIDE = "4_0_0_80x80_MiniFASNetV1SE.tflite"
 
-LANDMARK_MODELS = (NEAR_DETECTOR, FAR_DETECTOR, MESH, IRIS)
+LANDMARK_MODELS = (NEAR_DETECTOR, FAR_DETECTOR, MESH)
+SPOOF_MODELS = (SPOOF_NEAR, SPOOF_WIDE)
+# These are converted on this machine. Their bytes depend on library versions, so each ends in its own digest.
+ORIGINALS = {
+    SFACE: "face_recognition_sface_2021dec.onnx",
+    SPOOF_NEAR: "2.7_80x80_MiniFASNetV2.pth",
+    SPOOF_WIDE: "4_0_0_80x80_MiniFASNetV1SE.pth",
+}
 SHA256 = {
     NEAR_DETECTOR: "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
     FAR_DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
     MESH: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
-    IRIS: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
-    SFACE_ONNX: "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+    ORIGINALS[SFACE]: "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+    ORIGINALS[SPOOF_NEAR]: "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
+    ORIGINALS[SPOOF_WIDE]: "84ee1d37d96894d5e82de5a57df044ef80a58be2b218b5ed7cdfd875ec2f5990",
 }
 _DIGEST_BYTES = 32
 
@@ -42,7 +49,7 @@ def sealed(content: bytes) -> bytes:
 
 def is_sound(name: str, content: bytes | mmap.mmap) -> bool:
     with memoryview(content) as view:
-        if name == SFACE:
+        if name in ORIGINALS:
             return hashlib.sha256(view[:-_DIGEST_BYTES]).digest() == view[-_DIGEST_BYTES:]
         return hashlib.sha256(view).hexdigest() == SHA256[name]
 

@@ -53,6 +53,23 @@ class Graph:
     def prelu(self, x: Tensor, slopes: Weights) -> Tensor:
         return self._apply(_Ops.PRELU, [x.index, self._constant(slopes.reshape(1, 1, -1))], None, x.side, x.channels)
 
+    def relu(self, x: Tensor) -> Tensor:
+        return self._apply(_Ops.RELU, [x.index], None, x.side, x.channels)
+
+    def sigmoid(self, x: Tensor) -> Tensor:
+        return self._apply(_Ops.LOGISTIC, [x.index], None, x.side, x.channels)
+
+    def mean(self, x: Tensor) -> Tensor:
+        """Of each channel over the whole image."""
+        axes = self._constant(np.array([1, 2], np.int32))
+        return self._apply(_Ops.MEAN, [x.index, axes], schema.ReducerOptionsT(keepDims=True), 1, x.channels)
+
+    def add(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._apply(_Ops.ADD, [x.index, y.index], schema.AddOptionsT(), x.side, x.channels)
+
+    def multiply(self, x: Tensor, factors: Tensor) -> Tensor:
+        return self._apply(_Ops.MUL, [x.index, factors.index], schema.MulOptionsT(), x.side, x.channels)
+
     def serialise(self, output: Tensor) -> bytes:
         subgraph = schema.SubGraphT(self._tensors, [self.input.index], [output.index], self._operators)
         codes = [schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code) for code in self._codes]

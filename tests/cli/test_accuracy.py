@@ -150,7 +150,7 @@ OWN_NETWORK = 'feature = "learned"\nnetwork = "net.onnx"\nnetwork_input = "bytes
 
 
 def use_channel(state, channel):
-    (state.folder / "net.onnx").symlink_to(models.folder() / models.SFACE_ONNX)
+    (state.folder / "net.onnx").symlink_to(models.folder() / models.ORIGINALS[models.SFACE])
     (state.folder / "config.toml").write_text(f"[[recognition.channels]]\n{channel}\n")
 
 

@@ -23,7 +23,8 @@ DOCS = Path(__file__).parents[2] / "docs"
             "[door]\nfactors = 'face'\nrelay = {pin = 4, active_high = true}\nfire = {pin = 4, active_when = 'open'}",
             "GPIO 4 is used twice",
         ),
-        ("[liveness]\ncues = []", "liveness.cues"),
+        ("[liveness]\ncues = []", "unknown key `cues`"),
+        ("camera.zone = [0.8, 0, 0.2, 1]", "left, top, right, bottom"),
         ("[clock]\ntime_zone = 'Europe'", "no time zone 'Europe'"),
         ("[home_assistant]\nprefix = 'a/#'", "starts topics"),
         ("[camera]\nfps = 'fast'", "camera.fps"),
@@ -79,9 +80,9 @@ def test_settings_change_together_or_not_at_all_and_comments_stay(lassogate, tmp
     config("unset", "camera.fsp").assert_one_line(2, "is not set")
     assert path.read_text() == original
     url = 'rtsp://u:p=#"@cam/1?a=b'
-    settings = ["door.factors=face", "door.relay.pin=4", "door.relay.active_high=false", 'liveness.cues=["blink"]']
+    settings = ["door.factors=face", "door.relay.pin=4", "door.relay.active_high=false", "camera.zone=[0,0,0.5,1]"]
     assert config("set", *settings, f"camera.source={url}").status == 0
     loaded = load_config(path)
-    assert (loaded.door.relay.active_high, loaded.liveness.cues, loaded.camera.source) == (False, ("blink",), url)
+    assert (loaded.door.relay.active_high, loaded.camera.zone, loaded.camera.source) == (False, (0, 0, 0.5, 1), url)
     assert set(original.splitlines()) <= set(path.read_text().splitlines())
     assert config("unset", "door").status == 0 and load_config(path).door is None

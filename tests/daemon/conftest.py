@@ -13,8 +13,8 @@ def pins(monkeypatch):
 
 
 @pytest.fixture
-def site(lassogate, state, engine, orl, mosquitto):
+def site(lassogate, state, orl, mosquitto, spoof_stand_ins):
     """A door with keys and a member, A; its camera; and Mosquitto, not yet started."""
     assert lassogate("enroll", "A", *orl[4][:5], "--allow").status == 0
     with NetworkCamera(fps=15) as camera:
-        yield Site(state.folder, camera, mosquitto, engine, orl)
+        yield Site(state.folder, camera, mosquitto, orl)

@@ -37,7 +37,7 @@ def test_a_live_member_releases_the_relay_and_the_documented_controller(site, pi
     assert controller.communicate()[0] == b"unlock for 0.6 s\n" and not errors
     granted = heard.on("event")[1]
     assert (granted["event_type"], granted["live"], granted["id"]) == ("granted", True, json.loads(order[65:])["id"])
-    assert [prompt["prompt"] for prompt in heard.on("prompt")] in (["blink", "none"], [])
+    assert [prompt["prompt"] for prompt in heard.on("prompt")] in (["turn_head", "none"], [])
     assert_documented(heard)
 
 
@@ -89,7 +89,7 @@ def test_the_relay_is_at_rest_after_an_error_and_after_door_rest(site, pins, las
 @pytest.mark.parametrize("drive", [False, True])
 def test_a_recording_opens_nothing_unless_told_to(site, pins, lassogate, tmp_path, drive):
     site.configure(PINS)
-    for number, image in enumerate([scene()] * 8 + site.live * 2):
+    for number, image in enumerate([scene()] * 8 + site.live * 3):
         save(image, tmp_path / "clip" / f"{number}.png")
     with site.broker.start().listening() as heard:
         assert lassogate("run", "--source", tmp_path / "clip", "--fps", 8, *["--drive-outputs"] * drive).status == 0

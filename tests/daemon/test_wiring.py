@@ -135,7 +135,7 @@ def test_it_stops_rather_than_outgrow_its_memory_limit(lassogate, state, orl, mo
 def test_the_demo(state, own_models, learned_model, lassogate, orl, monkeypatch):
     (own_models / "sample-faces").symlink_to(orl[0][0].parents[1])
     if not learned_model:
-        monkeypatch.setattr("edge.vision.fetch.SFACE_URL", (own_models / "absent").as_uri())
+        monkeypatch.setattr("edge.vision.fetch.SFACE_FOLDER_URL", (own_models / "absent").as_uri())
         for path in own_models.glob("*sface*"):
             path.unlink()
     outcome = lassogate("demo", "--json")

@@ -16,7 +16,8 @@ from edge.door.doorkeeper import Doorkeeper
 from edge.door.liveness_check import LivenessCheck
 from edge.recognition.recogniser import Match
 from edge.recognition.visit import Outcome, Verdict, Visit
-from edge.vision.liveness import Sign
+from edge.vision.liveness import Observation
+from edge.vision.movement import Movement
 
 STEP_S = 0.1
 NEAR, FAR = 0.08, 0.01
@@ -28,26 +29,16 @@ class Look:
 
     person_id: str | None
     is_lively: bool = False
+    live_probability: float = 1.0
     quality: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(flaw=lambda _: None))
 
 
 class Watch:
-    yaw = 0.0
+    def forget(self):
+        pass
 
-    def __init__(self):
-        self._latest = None
-
-    def interrupt(self):
-        self._latest = None
-
-    def add(self, look, now):
-        follows = self._latest is not None
-        self._latest = look, now
-        return follows
-
-    def sign(self):
-        look, now = self._latest
-        return Sign("parallax", now, [look]) if look.is_lively else None
+    def observe(self, _image, _landmarks, look, _now):
+        return Observation(look.live_probability, Movement.OWN if look.is_lively else Movement.UNCLEAR)
 
 
 def verify(look, person_id):
@@ -60,13 +51,15 @@ class Door:
         check = LivenessCheck(LivenessConfig(**liveness), Watch(), verify, random.Random(0))
         self.keeper = Doorkeeper(DoorConfig(factors=factors), check, self.rulings.get, verify)
 
-    def face(self, person_id, is_lively=False, size=NEAR, shown=None):
+    def face(self, person_id, is_lively=False, size=NEAR, shown=None, live_probability=1.0):
         """`shown` is whose face the frame really holds, if not the recognised person's."""
         if person_id not in self._visits:
             visit = self._visits[person_id] = Visit(len(self._visits) + 1, self.now)
             visit.verdict = Verdict(Outcome.IDENTIFIED if person_id else Outcome.UNKNOWN, visit.number, person_id)
         visit = self._visits[person_id]
-        return SimpleNamespace(track=visit.number, visit=visit, size=size, measured=Look(shown or person_id, is_lively))
+        visit.whereabouts.has_stopped = True
+        look = Look(shown or person_id, is_lively, live_probability)
+        return SimpleNamespace(track=visit.number, visit=visit, size=size, measured=look, image=None, landmarks=None)
 
     def see(self, *faces, seconds=STEP_S, cards=()):
         decisions = []
@@ -83,8 +76,9 @@ def outcomes(decisions):
 
 def test_a_member_waits_for_a_sign_of_life_and_is_granted_once_for_each_attempt():
     door = Door()
-    assert door.see(door.face("a"), seconds=2) == [] and door.keeper.prompt is not Prompt.NONE
-    assert door.see(door.face("a", is_lively=True), seconds=9) == [Grant("a", 1, None, "parallax")]
+    assert door.see(door.face("a"), seconds=1.5) == [] and door.keeper.prompt is Prompt.NONE
+    assert door.see(door.face("a"), seconds=1) == [] and door.keeper.prompt is Prompt.TURN_HEAD
+    assert door.see(door.face("a", is_lively=True), seconds=9) == [Grant("a", 1, None, "movement")]
     assert door.see(seconds=3) == []
     assert outcomes(door.see(door.face("a", is_lively=True), seconds=1)) == [("a", "granted")]
 
@@ -95,10 +89,24 @@ def test_another_face_lends_no_sign_of_life():
     assert outcomes(decisions + door.see(seconds=3)) == [("a", "not_live")]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_neither_waiting_nor_trying_again_wears_the_network_down(seed):
+    """One frame in five passes, in bursts of up to two seconds, for ten minutes."""
+    rng, door = random.Random(seed), Door()
+    decisions = door.see(door.face("a", is_lively=True, live_probability=0.3), seconds=2)
+    while door.now < 600:
+        burst_s = rng.uniform(0.2, 2)
+        decisions += door.see(door.face("a", is_lively=True), seconds=burst_s)
+        decisions += door.see(door.face("a", is_lively=True, live_probability=0.3), seconds=4 * burst_s)
+        decisions += door.see(seconds=rng.choice([0, 0, 3]))
+    assert not any(isinstance(decision, Grant) for decision in decisions)
+    assert ("a", "granted") in outcomes(door.see(door.face("a", is_lively=True), seconds=8))
+
+
 def test_a_grant_that_fails_is_denied_once_and_can_be_earned_again():
     door, refusals = Door(), []
     for _ in range(3):
-        (grant,) = door.see(door.face("a", is_lively=True), seconds=1.5)
+        (grant,) = door.see(door.face("a", is_lively=True), seconds=2.5)
         refusals += door.keeper.grant_failed(grant, Denial.LOG_FAILED, door.now)
     assert outcomes(refusals) == [("a", "log_failed")]
 
@@ -108,7 +116,7 @@ def test_a_card_runs_out_on_the_frames_clock():
     assert door.see(cards=["a"], seconds=5.9) == []
     assert door.see(seconds=0.5) == [Refusal(Denial.NO_FACE, card_holder="a")]
     assert door.see(door.face("a", is_lively=True), seconds=1) == [] and door.keeper.prompt is Prompt.PRESENT_CARD
-    assert door.see(door.face("a", is_lively=True), cards=["a"]) == [Grant("a", 1, None, "parallax", "a")]
+    assert door.see(door.face("a", is_lively=True), cards=["a"], seconds=0.3) == [Grant("a", 1, None, "movement", "a")]
 
 
 @pytest.mark.parametrize("factors", ["face", "face+card"])
@@ -118,9 +126,9 @@ def test_whatever_happens_a_grant_needs_the_rules_a_near_live_face_and_any_card(
     door.rulings["barred"] = Denial.SUSPENDED
     people, lively_at, card_at, grants = ["a", "b", "barred", None], {}, {}, 0
     for _ in range(300):
-        faces = [door.face(who, rng.random() < 0.3, rng.choice([NEAR, FAR])) for who in rng.sample(people, 2)]
-        cards = rng.sample(people, 1) if rng.random() < 0.1 else []
-        for _ in range(rng.randint(1, 9)):
+        faces = [door.face(who, rng.random() < 0.6, rng.choice([NEAR, FAR])) for who in rng.sample(people, 2)]
+        cards = rng.sample(people, 1) if rng.random() < 0.3 else []
+        for _ in range(rng.randint(1, 19)):
             card_at |= dict.fromkeys(cards, door.now)
             near = {face.measured.person_id: face for face in faces if face.size == NEAR}
             lively_at |= {who: door.now for who, face in near.items() if face.measured.is_lively}

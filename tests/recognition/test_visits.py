@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 
+from edge.features.fitted import average_face
 from edge.recognition.recogniser import Match
 from edge.recognition.visit import MatchedProbe, Outcome
 from edge.recognition.visits import Visits
+from edge.vision.face import Landmarks
 
 FACES = np.eye(4, dtype=np.float32)
+
+
+def walking(tracks, now):
+    return {track: Landmarks(average_face().landmarks.points + 99 * now) for track in tracks}
 
 
 def play(probes, visits=None, start=0.0):
@@ -13,8 +19,10 @@ def play(probes, visits=None, start=0.0):
     visits, verdicts = visits or Visits(within_visit=1), []
     for number, (candidate, margin) in enumerate(probes):
         now = start + number / 5
-        verdicts += visits.update([1], {1: MatchedProbe(Match(candidate, margin), FACES[0], is_good=True)}, now)
-    return [verdict.person_id or verdict.outcome for verdict in verdicts + visits.update([], {}, now + 3)]
+        verdicts += visits.update(
+            walking([1], now), {1: MatchedProbe(Match(candidate, margin), FACES[0], is_good=True)}, now
+        )
+    return [verdict.person_id or verdict.outcome for verdict in verdicts + visits.update({}, {}, now + 3)]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +65,9 @@ def test_a_visitor_in_doubt_who_is_enrolled_meanwhile_gets_no_unknown():
         if frame == 35:
             visits.gallery_changed(within_visit=1)
         probe = MatchedProbe(Match("A", -1) if frame < 35 else Match("B", 2), FACES[0], is_good=True)
-        verdicts += visits.update([1], dict.fromkeys(visits.due([1], frame / 10), probe), frame / 10)
+        verdicts += visits.update(
+            walking([1], frame / 10), dict.fromkeys(visits.due([1], frame / 10), probe), frame / 10
+        )
     assert [verdict.person_id for verdict in verdicts] == ["B"]
 
 
@@ -67,7 +77,7 @@ def test_an_unknown_who_is_then_enrolled_is_named_at_the_usual_threshold():
         if frame == 16:
             visits.gallery_changed(within_visit=1)
         probe = MatchedProbe(Match("A", -5 if frame < 16 else 0.2), FACES[0], is_good=True)
-        verdicts += visits.update([1], {1: probe}, frame / 5)
+        verdicts += visits.update(walking([1], frame / 5), {1: probe}, frame / 5)
     assert [(verdict.track, verdict.person_id) for verdict in verdicts] == [(1, None), (2, "A")]
 
 
@@ -89,5 +99,5 @@ def test_however_tracks_jump_between_faces_no_visit_mixes_people(seed):
             faces = rng.permutation(4)
         due = visits.due(range(4), frame / 5)
         probes = {track: MatchedProbe(matches[faces[track]], FACES[faces[track]], is_good=True) for track in due}
-        verdicts += visits.update(range(4), probes, frame / 5)
+        verdicts += visits.update(walking(range(4), frame / 5), probes, frame / 5)
     assert sorted(verdict.person_id or "-" for verdict in verdicts + visits.end_all()) == ["-", "-", "A", "B"]

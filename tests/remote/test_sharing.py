@@ -303,7 +303,7 @@ def test_following_is_refused_where_it_would_lose_people_and_a_follower_takes_no
     assert run("sharing", "status", "--json").json == {"owner": "front", "doors": {"back": "offline"}}
 
 
-def test_three_daemons(lassogate, tmp_path, mosquitto, engine, orl):
+def test_three_daemons(lassogate, tmp_path, mosquitto, spoof_stand_ins, engine, orl):
     def decisions(device):
         events = (json.loads(each.payload) for each in list(heard) if each.topic == f"lassogate/{device}/event")
         return [(each["event_type"], each["name"]) for each in events if each["event_type"] in ("granted", "denied")]
@@ -317,7 +317,7 @@ def test_three_daemons(lassogate, tmp_path, mosquitto, engine, orl):
         sites = {}
         for device in ("front", "back", "side"):
             create_state(tmp_path / device, "fused")
-            sites[device] = Site(tmp_path / device, camera, mosquitto, engine, orl)
+            sites[device] = Site(tmp_path / device, camera, mosquitto, orl)
             run(device, "config", "set", f"device={device}")
         invitation = run("front", "sharing", "invite")
         for device in ("back", "side"):

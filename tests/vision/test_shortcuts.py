@@ -6,7 +6,7 @@ import pytest
 from edge.vision.anchor import Anchor
 from edge.vision.motion import MotionGate
 from tests.scenes import portrait, scene
-from tools.puppet import eyes_shut, turned
+from tools.puppet import turned
 
 
 @pytest.mark.parametrize(("light", "noise"), [(1, 0), (1, 5), (0.3, 10)])
@@ -26,11 +26,11 @@ def test_the_slowest_change_adds_up():
     assert not opened[6] and any(opened[6:])
 
 
-def test_landmarks_are_carried_through_a_small_shift_but_not_a_blink_a_turn_or_a_swap(engine, orl):
+def test_landmarks_are_carried_through_a_small_shift_but_not_a_turn_or_a_swap(engine, orl):
     image = portrait(orl[4][6])
     (face,) = engine.landmarker.find(image)
     anchor = Anchor(image, face, 0)
     carried = anchor.carried_to(np.roll(image, (1, -2), axis=(0, 1)))
     np.testing.assert_allclose(carried.points - face.points, np.tile([-2, 1, 0], (468, 1)), atol=0.4)
-    for other in (eyes_shut(image, face), turned(image, face, 8), portrait(orl[5][6]), scene(), image[:400]):
+    for other in (turned(image, face, 8), portrait(orl[5][6]), scene(), image[:400]):
         assert anchor.carried_to(other) is None

@@ -10,10 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 from edge.devices.embedded_broker import free_port
 from tests.brokers import eventually, require_tool
 from tests.rosters import NAMES
-from tests.scenes import NetworkCamera, portrait, save, scene
+from tests.scenes import NetworkCamera, alive, portrait, save, scene
 from tests.web.conftest import PASSWORD
 from tests.web.test_guard import answers
-from tools.puppet import eyes_shut
 
 CHROMIUM = shutil.which("chromium")
 QUIET = ["--no-sandbox", "--disable-background-networking", "--disable-component-update"]
@@ -30,7 +29,7 @@ def phone():
         browser.close()
 
 
-def test_from_init_to_a_grant(lassogate, phone, engine, orl, broker, tmp_path, monkeypatch):
+def test_from_init_to_a_grant(lassogate, phone, spoof_stand_ins, orl, broker, tmp_path, monkeypatch):
     def look_at(name):
         """With LASSOGATE_SCREENSHOTS set to a folder, it is also saved there."""
         for width in (1280, 360):
@@ -49,8 +48,7 @@ def test_from_init_to_a_grant(lassogate, phone, engine, orl, broker, tmp_path, m
     page.on("pageerror", faults.append)
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     page.on("dialog", lambda dialog: dialog.accept())
-    member = portrait(orl[4][6])
-    blinking = [member] * 4 + [eyes_shut(member, *engine.landmarker.find(member))] * 2
+    live = alive(orl[4][6])
     assert lassogate("init").status == lassogate("console", "password", typed=PASSWORD).status == 0
 
     with NetworkCamera(fps=15) as camera, broker.start().listening() as heard:
@@ -111,9 +109,9 @@ def test_from_init_to_a_grant(lassogate, phone, engine, orl, broker, tmp_path, m
             page.get_by_text("Sign out").click()
             page.wait_for_url("**/sign-in")
             page.goto(link)
-            camera.image = member
-            expect(page.locator("h1")).to_have_text("Please blink")
-            camera.image = blinking
+            camera.image = live[0]
+            expect(page.locator("h1")).to_have_text("Please move your head a little")
+            camera.image = live
             expect(page.locator("h1")).to_have_text(f"Welcome, {NAME}")
             look_at("kiosk")
         finally:
@@ -121,7 +119,7 @@ def test_from_init_to_a_grant(lassogate, phone, engine, orl, broker, tmp_path, m
         assert running.wait() == 0
         expect(page.locator("h1")).to_have_text("Out of service")
 
-        for number, frame in enumerate(blinking * 3):
+        for number, frame in enumerate(live * 3):
             save(frame, tmp_path / "clip" / f"{number}.png")
         assert daemon("--source", tmp_path / "clip", "--fps", "10").wait() == 0
         heard.wait_for_sign_off(2)

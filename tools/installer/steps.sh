@@ -23,6 +23,7 @@ systemctl is-active lassogate
 has 'numpy.*/usr/lib/python3/dist-packages' "$(/opt/lassogate/bin/python -c 'import numpy; print(numpy)')"
 compiled=$(stat -c %Y /var/cache/lassogate/numba/*/*.nbi)
 as_owner 'lassogate enroll Zoë photos/* --allow && lassogate config set door.factors=face'
+install -o lassogate /srv/stand-ins/*MiniFASNet*.tflite /var/lib/lassogate/models
 systemctl restart lassogate
 await_grants 1
 [[ $compiled == "$(stat -c %Y /var/cache/lassogate/numba/*/*.nbi)" ]] # the cache was warm

@@ -1,6 +1,7 @@
 """Clips of a printed photo that is moved, tilted, bent, blurred and re-lit before a camera."""
 
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,14 +12,15 @@ from edge.vision.face import Image, Landmarks
 _WIDTH, _HEIGHT, _FOCAL = 640, 480, 650.0
 _COARSE = 8  # the geometry and the light are smooth, so they are worked out on a coarser grid
 Field = NDArray[np.float64]
+Trick = Literal["bent", "rod", "dome"]
 
 
 def print_clip(
-    photo: Image, face: Landmarks, seed: int, fps: float, seconds: float = 4, waving: bool = False
+    photo: Image, face: Landmarks, seed: int, fps: float, trick: Trick = "bent", seconds: float = 4
 ) -> Iterator[Image]:
-    """The same seed gives the same movements at any frame rate. With `waving`, the print is held nearly still,
-    and a pen or a finger is passed over its eyes or mouth to mimic a blink or speech."""
-    rng = np.random.default_rng(seed)
+    """The same seed gives the same movements at any frame rate. With a rod, the print is held nearly still, and a
+    pen or a finger is passed over its eyes or mouth. With a dome, its face bulges as if moulded over one."""
+    rng, waving = np.random.default_rng(seed), trick == "rod"
 
     def sway(most: float, fastest_hz: float = 1.2) -> Callable[[float], float]:
         """Two in three of these are in play in any one clip."""
@@ -41,6 +43,7 @@ def print_clip(
     rod_colour, rod_width = skin * rng.choice([0.15, 0.8, 1]), rng.uniform(0.04, 0.16)
     rod_level = (face.points[rng.choice([159, 13]), 1] - face.points[1, 1]) / face.eye_distance
     rod_reach, rod_hz = rng.uniform(0.3, 1.5), rng.uniform(0.5, 2)
+    dome_height, dome_radius = rng.uniform(0.3, 1.2) if trick == "dome" else 0, rng.uniform(1, 2.2)
 
     for time_s in np.arange(0, seconds, 1 / fps).tolist():
         rotation = cv2.Rodrigues(np.array([angle(time_s) for angle in turn]))[0]
@@ -50,7 +53,8 @@ def print_clip(
             x, y, _ = np.moveaxis(eye + directions * ((height - eye[2]) / directions[..., 2])[..., None], -1, 0)
             across = np.clip(x * np.cos(bend_axis) + y * np.sin(bend_axis), -2, 2)
             bent = curl(time_s) * across**2 + crease(time_s) * np.abs(across) + ripple(time_s) * np.sin(3 * across)
-            height += 0.6 * (bent - height)
+            bulge = dome_height * np.maximum(1 - (x**2 + y**2) / dome_radius**2, 0)
+            height += 0.6 * (bent - bulge - height)
         maps = (_fine(face.points[1, axis] + face.eye_distance * field) for axis, field in enumerate((x, y)))
         image = cv2.remap(photo, next(maps), next(maps), cv2.INTER_LINEAR, borderValue=(90, 90, 90))
         if waving:

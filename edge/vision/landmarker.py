@@ -1,6 +1,7 @@
 """Finding faces and following them, with MediaPipe's detector and mesh on LiteRT."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -82,17 +83,22 @@ class LiteRtLandmarker:
 
     def _settle(self, image: Image, detection: Detection) -> Landmarks | None:
         """Fit again and again, on the crop that the last fit placed, until the points are where tracking would put
-        them. None if the mesh finds no face there."""
+        them. None if the mesh finds no face there. A fit that was once in doubt stays so, since fitting again can talk
+        the mesh into a garbled one."""
         least_confidence = -_DOUBT_FORGIVEN * (detection.score - MIN_SCORE)
         face = self._mesh.fit(image, detection.box, detection.angle)
+        lowest = face.confidence
         for _ in range(_MOST_REFITS):
             if face.confidence <= least_confidence:
                 break
             earlier = face
             face = self._mesh.refit(image, earlier)
+            lowest = min(lowest, face.confidence)
             if np.abs(face.points[:, :2] - earlier.points[:, :2]).mean() < _SETTLED * face.eye_distance:
                 break
-        return face if face.confidence > least_confidence else None
+        if face.confidence <= least_confidence:
+            return None
+        return face if lowest > 0 else replace(face, confidence=lowest)
 
 
 def _tiles(width: int, height: int) -> list[Box]:

@@ -1,5 +1,6 @@
 """Finding the faces in a photo that may lie on its side or upside down, as scans and stripped phone photos do."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -12,6 +13,7 @@ from edge.vision.warp import Crop
 # The mesh fits an upside-down face as a garbled upright one, with a confidence that is seldom above 7 and has
 # not been seen above 15. For an upright face it is usually above 20.
 _PROBABLY_UPRIGHT, _SURELY_UPRIGHT = 10, 16
+_MOST_ROLL = math.radians(60)
 _CLEARLY_SURER = 5  # two sound fits to one face differ by less
 
 
@@ -30,7 +32,7 @@ def find_in_still(landmarker: Landmarker, image: Image) -> list[Landmarks]:
 
 
 def _find_turned(landmarker: Landmarker, image: Image, rotation: int) -> list[Landmarks]:
-    """Only good fits count, since most photos are upright, and a turned copy of one shows garbled faces."""
+    """Only good fits that are upright in the copy count. A turned copy of an upright photo gives poorer ones."""
     height, width = image.shape[:2]
     origin, step = {
         cv2.ROTATE_180: (complex(width, height), -1 + 0j),
@@ -39,4 +41,5 @@ def _find_turned(landmarker: Landmarker, image: Image, rotation: int) -> list[La
     }[rotation]
     turn = Crop(origin, step, max(width, height))
     faces = landmarker.find(np.asarray(cv2.rotate(image, rotation), np.uint8), thorough=True)
-    return [replace(face, points=turn.to_image(face.points)) for face in faces if face.confidence >= _PROBABLY_UPRIGHT]
+    upright = (face for face in faces if face.confidence >= _PROBABLY_UPRIGHT and abs(face.roll) <= _MOST_ROLL)
+    return [replace(face, points=turn.to_image(face.points)) for face in upright]

@@ -5,7 +5,7 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
 from tests.brokers import eventually
-from tests.scenes import portrait, scene
+from tests.scenes import alive, scene
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_a_sound_terminal_passes_and_its_relay_stays_at_rest(doctor, site, lasso
     monkeypatch.setattr(Device, "pin_factory", MockFactory())
     (site.broker.folder / "acl").write_text("user door\ntopic write lassogate/door/#\n")
     site.broker.start("acl_file acl\n")
-    site.camera.image = portrait(orl[0][0]) // 2 + 90
+    site.camera.image = alive(orl[0][0])[0] // 2 + 90
     site.configure("relay = { pin = 17, active_high = true }\n[clock]\ntrust_unsynchronised = true")
     lassogate("config", "set", "mqtt.username=door")
     found = doctor()

@@ -3,7 +3,7 @@ import gc
 import psutil
 
 from edge.gallery.memory import load_kernel_lightly
-from edge.vision.eyelids import Eyelids
+from edge.vision.mesh import Mesh
 
 
 def test_no_model_is_collected_between_listing_the_mapped_pages_and_releasing_them(monkeypatch):
@@ -14,7 +14,7 @@ def test_no_model_is_collected_between_listing_the_mapped_pages_and_releasing_th
             collecting.append(gc.isenabled())
             yield region
 
-    garbage = [Eyelids()]
+    garbage = [Mesh()]
     garbage.append(garbage)
     del garbage
     monkeypatch.setattr(psutil.Process, "memory_maps", watched)

@@ -222,15 +222,17 @@ class Doorkeeper:
             attempt.waiting_since = now
             if card:
                 self._cards.extend(card, now)
-        elif liveness.is_live(now) if liveness.is_needed else self._is_same_person(attempt, face):
+        elif self._may_pass(attempt, face, now):
             self._grant(attempt)
             return Prompt.NONE
         elif not card and now - attempt.waiting_since > liveness.timeout_s and Denial.SPOOF not in attempt.denials:
             self._deny(attempt, Denial.NOT_LIVE)  # a later sign of life still counts
         return liveness.prompt(now) if liveness.is_needed else Prompt.LOOK_AHEAD
 
-    def _is_same_person(self, attempt: _Attempt, face: TrackedFace) -> bool:
-        """Whether this frame still shows the person who was recognised, which a visit checks only now and then."""
+    def _may_pass(self, attempt: _Attempt, face: TrackedFace, now: float) -> bool:
+        """Even with liveness off, this frame must still show the person, which a visit checks only now and then."""
+        if self._liveness.is_needed:
+            return self._liveness.is_live(attempt.person_id, now)
         return self._verify(face.measured, attempt.person_id).margin >= CLEARLY_A_STRANGER
 
     def _grant(self, attempt: _Attempt) -> None:

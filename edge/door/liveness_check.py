@@ -47,9 +47,9 @@ class LivenessCheck:
     def is_spoof(self) -> bool:
         return self._tally.is_spoof
 
-    def is_live(self, now: float) -> bool:
-        """Whether the person who was last followed has just been shown to be alive."""
-        return self._tally.is_live and self._tally.updated_at == now
+    def is_live(self, person_id: str, now: float) -> bool:
+        """Whether this very frame has completed the evidence that this person is alive."""
+        return person_id == self._person_id and self._tally.is_live and self._tally.updated_at == now
 
     def doubt_about(self, person_id: str) -> str | None:
         return self._tallies[person_id].doubt if person_id in self._tallies else None
@@ -84,7 +84,8 @@ class LivenessCheck:
         if now - self._followed_at > _LONGEST_GAP_IN_CHALLENGE_S:
             self._fail_challenge()
         if now - self._recognised_at > _LONGEST_GAP_S:
-            self._drop_evidence()
+            self.start_over()
+            self._recognised_at = now
         if now - self._followed_at > _LONGEST_GAP_S:
             self._person_id = None
 
@@ -92,7 +93,9 @@ class LivenessCheck:
         self.challenge = Challenge(self._chance, face.landmarks.yaw, now)
 
     def start_over(self) -> None:
-        self._drop_evidence()
+        self._tally.drop_credit()
+        if self._watch:
+            self._watch.forget()
         self._fail_challenge()
 
     def _begin(self, person_id: str, now: float) -> None:
@@ -102,12 +105,7 @@ class LivenessCheck:
         }
         self._tally = self._tallies.setdefault(person_id, LifeTally())
         self._person_id = person_id
-        self._since = now
-
-    def _drop_evidence(self) -> None:
-        self._tally.drop_credit()
-        if self._watch:
-            self._watch.forget()
+        self._since = self._recognised_at = now
 
     def _fail_challenge(self) -> None:
         if self.challenge:  # or a break would be a free way to draw another

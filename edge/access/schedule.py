@@ -62,9 +62,10 @@ class Group:
 
     @property
     def summary(self) -> str:
-        zone, doors = f" in {self.time_zone}" * bool(self.time_zone), f", at {' and '.join(self.doors)}"
+        zone = f" in {self.time_zone}" if self.time_zone else ""
+        doors = f", at {' and '.join(self.doors)}" if self.doors else ""
         holidays = "also" if self.on_holidays else "not"
-        return f"{'; '.join(self.hours)}{zone}, {holidays} on holidays{doors * bool(self.doors)}"
+        return f"{'; '.join(self.hours)}{zone}, {holidays} on holidays{doors}"
 
 
 def is_holiday(day: date, holidays: Iterable[Holiday]) -> bool:

@@ -117,7 +117,8 @@ def _enrol(
         )
     elif enrolled:
         who = enrolled[0].name if len(enrolled) == 1 else counted(len(enrolled), "person", "people")
-        say(f"Added {counted(added, 'face')} for {who}" + f"; {counted(len(skipped), 'file')} unusable" * bool(skipped))
+        unusable = f"; {counted(len(skipped), 'file')} unusable" if skipped else ""
+        say(f"Added {counted(added, 'face')} for {who}{unusable}")
     if not enrolled:
         sys.exit(1)
 

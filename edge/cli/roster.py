@@ -47,8 +47,9 @@ def import_file(
         warn(f"skipped {path}: {reason}")
     if as_json:
         say_json(asdict(result))
-    for line in () if as_json else result.lines(dry_run):
-        say(line)
+    else:
+        for line in result.lines(dry_run):
+            say(line)
 
 
 @roster.command("export")

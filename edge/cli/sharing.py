@@ -54,7 +54,8 @@ def status(state: "State", as_json: bool) -> None:
     if as_json:
         say_json({"owner": held and held.owner, "doors": doors})
     elif held:
-        say_table([("Door", "Roster", ""), *((*door, "owner" * (door[0] == held.owner)) for door in doors.items())])
+        rows = [(door, condition, "owner" if door == held.owner else "") for door, condition in doors.items()]
+        say_table([("Door", "Roster", ""), *rows])
     else:
         say("The roster is not shared.")
 

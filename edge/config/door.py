@@ -10,22 +10,26 @@ SWITCHES = ("exit_button", "contact", "tamper", "fire")
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
+    """A table of the configuration, in which an unknown key is an error."""
 
 
 class RelayConfig(Table, frozen=True):
-    """Polarity has no default here or on a switch, because the wrong one unlocks the door."""
+    """The relay's pin. Polarity has no default here or on a switch, because the wrong one unlocks the door."""
 
     pin: _Pin
     active_high: bool
 
 
 class SwitchConfig(Table, frozen=True):
+    """A switch between a pin and ground."""
+
     pin: _Pin
     active_when: Literal["closed", "open"]
 
 
 class DoorConfig(Table, frozen=True):
+    """The table [door]."""
+
     factors: Literal["face", "face+card"]
     reach_m: Annotated[float, Meta(ge=0.2, le=10)] = DEFAULT_REACH_M
     pulse_s: Annotated[float, Meta(ge=0.1, le=30)] = 3
@@ -57,14 +61,20 @@ class DoorConfig(Table, frozen=True):
 
 
 class LivenessConfig(Table, frozen=True):
+    """The table [liveness]."""
+
     mode: Literal["passive", "challenge", "off"] = "passive"
     timeout_s: Annotated[float, Meta(ge=1, le=60)] = 10
 
 
 class WatchListsConfig(Table, frozen=True):
+    """The table [watch_lists]."""
+
     cool_down_s: Annotated[float, Meta(ge=0, le=86400)] = 60
 
 
 class CommandsConfig(Table, frozen=True):
+    """The table [commands]."""
+
     admin_key_file: str | None = None
     claim_key_file: str | None = None

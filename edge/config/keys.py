@@ -13,6 +13,8 @@ _MOST_BYTES = 4096
 
 @dataclass(frozen=True, slots=True)
 class Keys:
+    """The secrets that sign commands and unlock orders."""
+
     commands: dict[Role, bytes] = field(repr=False)
     unlock: bytes | None = field(repr=False)
 

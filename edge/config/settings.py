@@ -24,6 +24,8 @@ _Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=2)]
 
 
 class CameraConfig(Table, frozen=True):
+    """The table [camera]."""
+
     source: Annotated[str, Meta(min_length=1)] = "picamera"
     width: _Side = 1280
     height: _Side = 720
@@ -39,10 +41,14 @@ class CameraConfig(Table, frozen=True):
 
 
 class LandmarksConfig(Table, frozen=True):
+    """The table [landmarks]."""
+
     backend: Literal["litert", "mediapipe"] = "litert"
 
 
 class RecognitionConfig(Table, frozen=True):
+    """The table [recognition]."""
+
     profile: ProfileName = "fused"
     security: Security = "standard"
     fusion: Fusion = "residuals"
@@ -54,6 +60,8 @@ class RecognitionConfig(Table, frozen=True):
 
 
 class MqttConfig(Table, frozen=True):
+    """The table [mqtt]."""
+
     url: str | None = None
     username: str | None = None
     password_file: str | None = None
@@ -63,16 +71,22 @@ class MqttConfig(Table, frozen=True):
 
 
 class MemoryConfig(Table, frozen=True):
+    """The table [memory]."""
+
     limit_mb: Annotated[int, Meta(gt=0)] = 512
 
 
 class LogConfig(Table, frozen=True):
+    """The table [log]."""
+
     max_events: Annotated[int, Meta(ge=1000, le=10**12)] = 1_000_000
     max_mb: Annotated[float, Meta(ge=1)] | None = None
     max_age_days: Annotated[float, Meta(ge=1, le=36500)] | None = None
 
 
 class ClockConfig(Table, frozen=True):
+    """The table [clock]."""
+
     time_zone: str | None = None
     trust_unsynchronised: bool = False
 
@@ -84,6 +98,8 @@ class ClockConfig(Table, frozen=True):
 
 
 class HomeAssistantConfig(Table, frozen=True):
+    """The table [home_assistant]."""
+
     discovery: bool = True
     prefix: str = "homeassistant"
     snapshots: bool = False
@@ -94,6 +110,8 @@ class HomeAssistantConfig(Table, frozen=True):
 
 
 class ConsoleConfig(Table, frozen=True):
+    """The table [console]."""
+
     listen: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=1024, le=65535)] = 8470
     names: Annotated[tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9.-]{1,253}$")], ...], Meta(max_length=20)] = ()
@@ -118,10 +136,14 @@ class ConsoleConfig(Table, frozen=True):
 
 
 class PrivacyConfig(Table, frozen=True):
+    """The table [privacy]."""
+
     erase_unseen_days: Annotated[int, Meta(ge=1, le=36500)] | None = None
 
 
 class Config(Table, frozen=True):
+    """The whole file."""
+
     device: str = "lassogate"
     camera: CameraConfig = field(default_factory=CameraConfig)
     landmarks: LandmarksConfig = field(default_factory=LandmarksConfig)

@@ -19,6 +19,8 @@ _CREDENTIALS = struct.Struct("3i")  # process, user and group
 
 
 class Request(bytes, Enum):
+    """What can be asked of the daemon."""
+
     VITALS = b"vitals"
     LOCK_DOWN = b"lock-down"
 

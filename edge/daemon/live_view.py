@@ -58,6 +58,8 @@ class SeenFace:
 
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """A frame for the console, with its faces."""
+
     jpeg: bytes
     faces: list[SeenFace]
 

@@ -103,6 +103,8 @@ class Daemon:
 
 @dataclass(frozen=True, slots=True)
 class _Events:
+    """The parts through which everything else reports."""
+
     recorder: Recorder
     announcements: Announcements
     messages: TransientMessages

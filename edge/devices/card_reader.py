@@ -27,8 +27,10 @@ class CardReader:
 
     def read(self, timeout_s: float) -> list[str]:
         """The numbers that were completed meanwhile."""
+        if not select.select([self._device.fd], [], [], timeout_s)[0]:
+            return []
         numbers = []
-        for event in self._device.read() if select.select([self._device.fd], [], [], timeout_s)[0] else ():
+        for event in self._device.read():
             if event.type != self._key_event or event.value != 1:  # not a key going down
                 continue
             key = str(self._key_names.get(event.code)).removeprefix("KEY_").removeprefix("KP")

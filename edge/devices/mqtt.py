@@ -113,12 +113,14 @@ class Connection:
 
     def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         self._answered = True
-        for topic in () if reason.is_failure else self._listeners:
+        if reason.is_failure:
+            self._notify(Ended(f"it refused: {reason}", wrong_version=reason == "Unsupported protocol version"))
+            return
+        for topic in self._listeners:
             # QoS 0 and a clean session: the broker keeps nothing for us, and repeats nothing.
             options = SubscribeOptions(qos=0, retainAsPublished=True) if self._version_5 else None
             self._client.subscribe(topic, options=options)
-        wrong_version = reason == "Unsupported protocol version"
-        self._notify(Ended(f"it refused: {reason}", wrong_version) if reason.is_failure else Accepted())
+        self._notify(Accepted())
 
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         # Some brokers answer a version that they do not know by hanging up.

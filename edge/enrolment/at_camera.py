@@ -23,6 +23,8 @@ Done = Callable[[int, str | None], None]  # the faces that were added, or else w
 
 @dataclass(slots=True)
 class _Request:
+    """An enrolment that is gathering its faces."""
+
     name: str
     terms: Terms
     by: str

@@ -28,6 +28,8 @@ MAX_FILES_PER_PERSON = 1000
 
 @dataclass(frozen=True, slots=True)
 class Terms:
+    """What an enrolment adds to a person's terms."""
+
     allow: bool = False
     watch_lists: Sequence[str] = ()
     force: bool = False  # take faces that seem to be somebody else's
@@ -42,6 +44,8 @@ class Terms:
 
 @dataclass(slots=True)
 class Enrolled:
+    """What became of one person's files."""
+
     name: str
     added: int = 0  # faces
     used: list[Path] = field(default_factory=list)
@@ -51,6 +55,8 @@ class Enrolled:
 
 @dataclass(frozen=True, slots=True)
 class _Source:
+    """A photo or a clip, with the faces that were taken from it."""
+
     path: Path
     fingerprint: bytes | None
     samples: list[Sample]

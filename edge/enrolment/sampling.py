@@ -41,6 +41,8 @@ FLAW_TEXTS = {
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """A face as it is stored, with its vectors."""
+
     packed: bytes
     description: Description
 

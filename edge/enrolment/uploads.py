@@ -21,6 +21,7 @@ from edge.gallery.engine import Engine
 from edge.site.state import State
 
 _LONGEST_S = 1800
+_MOST_DETAILS = 1000
 _one_at_a_time = threading.Lock()
 
 Upload = tuple[str, IO[bytes]]  # the sender's name for it, and a file that has no name here
@@ -38,6 +39,8 @@ class Task:
 
 @dataclass(frozen=True, slots=True)
 class UploadResult:
+    """What the console has to say about an upload."""
+
     is_done: bool
     lines: list[str]
 
@@ -79,7 +82,9 @@ def _import(state: State, task: Task, options: Options, names: dict[Path, str]) 
         result = import_roster(state, file.read(MAX_BYTES + 1), locate, options, task.by)
     *details, summary = result.lines(options.dry_run)
     skipped = [f"Skipped {names[Path(path)]}: {reason}" for path, reason in result.skipped.items()]
-    return UploadResult(True, [summary, *skipped, *details[:1000], *["and more"] * (len(details) > 1000)])
+    if len(details) > _MOST_DETAILS:
+        details[_MOST_DETAILS:] = ["and more"]
+    return UploadResult(True, [summary, *skipped, *details])
 
 
 def _work() -> UploadResult:

@@ -13,6 +13,8 @@ from edge.site.state import State
 
 
 class NamedFace(NamedTuple):
+    """A face in a photo, with its name or the reason for none."""
+
     box: list[int]
     name: str | None
     score: float
@@ -20,6 +22,8 @@ class NamedFace(NamedTuple):
 
 
 class Identifier:
+    """Names faces in photos by the gallery as it is now."""
+
     def __init__(self, state: State, engine: Engine) -> None:
         self._people, self._engine = state.people, engine
         self._recogniser = GalleryLoader(state, state.config, engine.profile).recogniser()

@@ -50,6 +50,8 @@ def _release_start_up_pages() -> None:
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    """What a gallery costs, against the memory limit."""
+
     limit_mb: int
     profile: Profile
 

@@ -22,6 +22,8 @@ _SPREAD_FACES = 1200
 
 @dataclass(frozen=True, slots=True)
 class Calibrated:
+    """What a calibration found, and what it changed."""
+
     member_trials: int
     non_member_trials: int
     target_rate: float

@@ -22,6 +22,8 @@ from edge.vision.still_search import find_in_still
 
 @dataclass(frozen=True, slots=True)
 class StillFace:
+    """A face that was found in a photo."""
+
     box: list[int]  # x, y, width and height, in pixels of the upright photo
     probe: Probe
     flaw: Flaw | None

@@ -33,6 +33,8 @@ Seen = tuple[Probe, Flaw | None]
 
 @dataclass(frozen=True, slots=True)
 class Method:
+    """How an evaluation enrols and classifies."""
+
     screened: bool  # enrol as `import` would; otherwise take every photo that has a face, as the papers do
     aligned: bool = False
     classifier: Literal["src", "nearest"] = "src"
@@ -42,6 +44,8 @@ class Method:
 
 @dataclass(slots=True)
 class Evaluation:
+    """One measurement of a protocol."""
+
     engine: Engine
     method: Method
     tick: Callable[[], object] = lambda: None

@@ -35,6 +35,8 @@ _REASONS = {str(flaw): text for flaw, text in FLAW_TEXTS.items()} | {
 
 @dataclass(frozen=True, slots=True)
 class Share:
+    """One person's part in a face's sparse code."""
+
     name: str
     weights: list[float]  # of their atoms, in the main channel's code
     residual: float | None  # fused; 1 means that their atoms explain nothing
@@ -42,6 +44,8 @@ class Share:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """Why a face got its name, or none."""
+
     face: AlignedFace
     decision: str
     notes: list[str]
@@ -56,7 +60,9 @@ def explain(state: State, engine: Engine, photo: Path) -> Explanation:
     match = GalleryLoader(state, state.config, engine.profile).recogniser().match(faces[0].probe, faces[0].flaw)
     person = state.people.by_id(match.person_id) if match.person_id else None
     reason = _REASONS[match.refusal or "no_match"] if match.evidence else "nobody is enrolled"
-    notes = _figures(match) + [f"This is the most central of {len(faces)} faces."] * (len(faces) > 1)
+    notes = _figures(match)
+    if len(faces) > 1:
+        notes.append(f"This is the most central of {len(faces)} faces.")
     if person and state.config.door:
         denial = state.rules.denial_for(person)
         notes.append(f"The door would deny them now: {denial}." if denial else "The rules let them in now.")

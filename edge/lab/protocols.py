@@ -15,6 +15,8 @@ _ROLES = {"enrol": "enrol", "enroll": "enrol", "probe": "probe", "stranger": "st
 
 @dataclass(frozen=True, slots=True)
 class Protocol:
+    """The photos to enrol, and those of members and strangers to try."""
+
     enrol: dict[str, list[Path]] = field(default_factory=dict)
     probes: list[tuple[str, Path]] = field(default_factory=list)
     strangers: list[tuple[str, Path]] = field(default_factory=list)

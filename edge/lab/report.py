@@ -25,7 +25,7 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
             return "not measured"
         return f"{value.rate:.2%} ({value.count} of {value.of}; 95% interval {value.low:.2%} to {value.high:.2%})"
 
-    left_out = " (each probe, with its own person left out)" * summary.strangers_are_members_left_out
+    left_out = " (each probe, with its own person left out)" if summary.strangers_are_members_left_out else ""
     at_threshold = [
         ("Members named rightly", rate(summary.tpir)),
         ("Members named wrongly", rate(summary.misnamed)),

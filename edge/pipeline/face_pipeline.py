@@ -19,6 +19,8 @@ from edge.vision.tracking import WHOLE_PICTURE, Tracker, Zone
 
 @dataclass
 class _Face:
+    """A face in a frame, which is aligned and measured only if somebody asks."""
+
     image: Image
     landmarks: Landmarks
 

@@ -23,6 +23,8 @@ def _key(passphrase: str, salt: bytes) -> bytes:
 
 
 class Encrypting(io.RawIOBase):
+    """A file that encrypts what is written to it."""
+
     def __init__(self, file: IO[bytes], passphrase: str) -> None:
         salt = secrets.token_bytes(_SALT_BYTES)
         self._file, self._cipher = file, Cobblestone256Encryptor(_key(passphrase, salt), _FORMAT)

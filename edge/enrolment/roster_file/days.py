@@ -17,11 +17,15 @@ _IN_WORDS = [
 
 
 class Days:
+    """Reads the days in one file, all in the same order of day and month."""
+
     def __init__(self, texts: Iterable[str], order: str | None) -> None:
         """Without `order`, a day such as 31/12/2027 settles it for the whole file."""
-        self._orders, self._is_given = {order} if order else set(ORDERS), bool(order)
-        for readings in () if order else map(_readings, set(texts)):
-            self._orders &= readings.keys() or self._orders
+        self._is_given = bool(order)
+        self._orders = {order} if order else set(ORDERS)
+        if not order:
+            for readings in map(_readings, set(texts)):
+                self._orders &= readings.keys() or self._orders
 
     def read(self, text: str) -> str:
         readings = _readings(text, self._is_given)
@@ -52,5 +56,5 @@ def _readings(text: str, is_order_given: bool = False) -> dict[str, date]:
         year, month, day = (fields[(settled or order).index(part)] for part in "ymd")
         with suppress(ValueError):
             if len(year) in (2, 4):
-                readings[order] = date(int(year) + 2000 * (len(year) == 2), int(month), int(day))
+                readings[order] = date(int(f"20{year}" if len(year) == 2 else year), int(month), int(day))
     return readings

@@ -27,9 +27,8 @@ def export_roster(state: State, file: IO[bytes], by: str, with_cards: bool = Tru
             numbers = state.cards.numbers(person.id) if with_cards and person.cards else []
             unknown += None in numbers
             # All or none, since a person's cards in an import replace those that they have.
-            cards = (
-                [] if None in numbers else ["'" * bool(_FRAGILE.fullmatch(n)) + n for n in sorted(map(str, numbers))]
-            )
+            known = [] if None in numbers else sorted(map(str, numbers))
+            cards = [f"'{number}" if _FRAGILE.fullmatch(number) else number for number in known]
             photo = _save_faces(state, person, photos) if photos and person.faces else None
             once = [person.valid_from, person.valid_until, photo, _word(person.allowed), _word(person.suspended)]
             rows = zip_longest([once], person.groups, cards, person.watch_lists, [person.consent])

@@ -18,6 +18,8 @@ _BATCH, _PAUSE_S = 200, 0.03  # the door must be able to log between two batches
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """How a roster file is to be read."""
+
     dry_run: bool = False
     encoding: str = "utf-8"
     date_order: str | None = None
@@ -27,6 +29,8 @@ class Options:
 
 @dataclass(slots=True)
 class Imported:
+    """What an import has changed, or would."""
+
     added: dict[str, list[str]] = field(default_factory=dict)  # by name, what changes
     changed: dict[str, list[str]] = field(default_factory=dict)
     unchanged: int = 0
@@ -36,7 +40,7 @@ class Imported:
 
     def lines(self, dry_run: bool) -> list[str]:
         lines = [
-            f"{verb} {name}{': ' * bool(changes)}{'; '.join(changes)}"
+            f"{verb} {name}: {'; '.join(changes)}" if changes else f"{verb} {name}"
             for verb, people in (("add", self.added), ("change", self.changed))
             for name, changes in people.items()
         ]

@@ -41,6 +41,8 @@ class Entry:
 
 
 class Planner:
+    """Works out what each row would change, before anything is changed."""
+
     def __init__(self, state: State, locate: Locate) -> None:
         self._state, self._locate = state, locate
         self._entries: dict[str, Entry] = {}
@@ -116,7 +118,8 @@ class Planner:
         if set(held) == set(entry.cards):
             entry.cards = {}
         else:
-            entry.changes.append(f"cards: {len(entry.cards)}" + f" in place of {len(held)}" * bool(held))
+            replaced = f" in place of {len(held)}" if held else ""
+            entry.changes.append(f"cards: {len(entry.cards)}{replaced}")
 
     def _check_card(self, number: str, person: Person, held: list[str | None]) -> None:
         if number not in held and any(old and old.lstrip("0") == number for old in held):

@@ -38,14 +38,19 @@ _MOST_TITLE_ROWS, _MOST_SHOWN = 30, 20
 
 
 class RosterError(LassogateError):
+    """The faults of a roster file, each with its row."""
+
     def __init__(self, faults: list[str]) -> None:
-        more = [f"and {len(faults) - _MOST_SHOWN} more"] * (len(faults) > _MOST_SHOWN)
-        self.lines = [*faults[:_MOST_SHOWN], *more]
+        self.lines = faults[:_MOST_SHOWN]
+        if len(faults) > _MOST_SHOWN:
+            self.lines.append(f"and {len(faults) - _MOST_SHOWN} more")
         super().__init__("; ".join(self.lines))
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One line of a roster file."""
+
     number: int  # as a spreadsheet shows it
     cells: dict[str, str]  # by column, without those that the row ends before
 

@@ -20,6 +20,8 @@ _PREFIX = "lassogate-invitation-1:"
 
 
 class SharingKeys(Struct, frozen=True, array_like=True):
+    """The keys of one shared roster."""
+
     owner: str
     secret: bytes
     public: bytes

@@ -30,22 +30,28 @@ _Content = TypeVar("_Content")
 
 # What a later release adds may restrict somebody's access, so it must not be passed over.
 class _Message(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    """Anything that is sent between terminals."""
 
 
 class Rules(_Message, frozen=True):
+    """The groups, holidays and watch lists."""
+
     groups: list[Group]
     holidays: list[Holiday]
     severities: dict[str, str]
 
 
 class Head(_Message, frozen=True):
+    """The roster's latest version, with the hashes that lead to everybody in it."""
+
     version: int
     shelves: dict[str, bytes]  # those that are not empty
     rules: Rules
 
 
 class Record(_Message, frozen=True):
+    """All that a door needs of one person."""
+
     stamp: bytes
     person: Person
     cards: list[bytes]  # keyed hashes

@@ -180,6 +180,8 @@ class Doorkeeper:
         attempt = self._attempts.get(self._person_on(face.visit) or "")
         if attempt and attempt.is_granted and not self._needs_card:
             return self._attend_to_nobody()
+        if attempt and attempt.is_answered and face.visit.may_be_fixture and not self._cards.by_holder:
+            return self._attend_to_nobody()  # or a member's portrait would keep them in debt for good
         if attempt and not attempt.ruling:
             self._liveness.follow(face, attempt.person_id, now)
         self._end_failed_challenge()
@@ -246,6 +248,7 @@ class Doorkeeper:
         if card:
             self._cards.honour(card)
         attempt.is_granted = attempt.is_answered = True
+        attempt.visit.has_shown_life = self._liveness.is_needed
         holder = card.holder if card else None
         self._decisions.append(Grant(attempt.person_id, attempt.verdict.track, attempt.verdict.score, cue, holder))
 

@@ -56,6 +56,7 @@ class Visit:
         self.verdict: Verdict | None = None
         self.whereabouts = Whereabouts()
         self.has_ended = False
+        self.has_shown_life = False
         self.is_fixture = False  # it has come back, as a portrait or a television does, and was reported before
         self._started_at, self._tentative = now, tentative
         self._probed_at, self._good_since = -math.inf, math.inf
@@ -77,7 +78,7 @@ class Visit:
         """Whether it behaves like a face in a portrait or on a television. With a name, it takes more to say so."""
         has_stayed = self.whereabouts.keeps_its_spot and self.whereabouts.seconds_seen >= _FIXTURE_S
         if self.person_id:
-            return has_stayed and self.whereabouts.is_motionless
+            return has_stayed and self.whereabouts.is_motionless and not self.has_shown_life
         return has_stayed or self.whereabouts.is_motionless
 
     def wants_probe(self, now: float) -> bool:

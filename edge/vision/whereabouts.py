@@ -12,7 +12,8 @@ _STOPPED_FOR_S = 0.3
 _WALKING_SPEED = 1.5  # in eye distances a second, across the picture; a slow walk is about ten
 _FACING_DEGREES = 35
 _SHORTEST_REST_S = 1.0
-_MOTIONLESS, _SAME_SPOT = 0.025, 0.7  # in eye distances
+# In eye distances. A noisy picture's landmarks wander by up to 0.01, and a person who keeps still by 0.02 or more.
+_MOTIONLESS, _SAME_SPOT = 0.012, 0.7
 _MOSTLY = 0.8  # whatever passes in front of a face drags its landmarks along for a moment
 
 

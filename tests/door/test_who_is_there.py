@@ -43,6 +43,11 @@ def test_a_members_portrait_is_answered_once_and_does_not_keep_the_member_out(me
     assert outcome == [("denied", "A", "not_live"), GRANTED, GRANTED]
 
 
+def test_somebody_who_has_shown_life_is_never_taken_for_a_portrait(member, events_of):
+    events = events_of(member.moving() + member.still(12) + nobody(3) + member.moving())
+    assert types(events) == ["identified", "granted"] * 2
+
+
 def test_a_stranger_holds_the_place_until_refused_and_a_listed_person_for_good(
     member, stranger, at_door, lassogate, orl
 ):

@@ -203,10 +203,10 @@ def test_the_challenge(member, state, engine, obedience, expected):
     def person():
         yield from member.moving(0.4)
         step = 0
-        for _ in range(180):
+        for number in range(180):
             goal = 3 * obedience * {"turn_left": 1, "turn_right": -1}.get(daemon.view.prompt, 0)
             step += int(np.sign(goal - step))
-            yield poses[step]
+            yield poses[step] if obedience else member.moving(0.8)[number % 8]
 
     with daemon_of(state, engine) as daemon:
         daemon.loop.replay(timed(person(), FPS), paced=False)

@@ -47,7 +47,7 @@ def in_room(tiles: list[Image]) -> list[Image]:
 def turned(image: Image, face: Landmarks, degrees: float) -> Image:
     """Towards the person's own left, with the mesh's depth for a shape."""
     weights, nearness = np.zeros((2, *image.shape[:2]), np.float32)
-    x, y = face.points[:, :2].astype(int).T
+    x, y = face.points[:, :2].astype(int).clip(0, (image.shape[1] - 1, len(image) - 1)).T
     weights[y, x], nearness[y, x] = 1, face.points[:, 2].max() - face.points[:, 2]
     sigma = 0.07 * face.eye_distance
     depth = cv2.GaussianBlur(nearness, (0, 0), sigma) / (cv2.GaussianBlur(weights, (0, 0), sigma) + 2e-5)

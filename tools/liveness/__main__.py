@@ -2,7 +2,8 @@
 
     python -m tools.liveness DATA [ROW...] [--clips N] [--seed N] [--first-member N]
 
-Only the rows whose names hold one of the ROWs are run. The constants were tuned with `--seed 1000 --first-member 0`.
+Only the rows whose names hold one of the ROWs are run. The constants were tuned with `--seed 1000 --first-member 0`,
+and one on the screens of `--seed 30000`.
 """
 
 import argparse
@@ -21,7 +22,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("data", type=Path)
 parser.add_argument("rows", nargs="*", metavar="row", default=[""])
 parser.add_argument("--clips", type=int, default=200, help="how many of each attack to make up")
-parser.add_argument("--seed", type=int, default=30000)
+parser.add_argument("--seed", type=int, default=50000)
 parser.add_argument("--first-member", type=int, default=40)
 options = parser.parse_args()
 logging.disable(logging.WARNING)

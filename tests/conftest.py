@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+import psutil
 import pytest
 
 from edge.cli.main import configure_libraries, main
@@ -60,6 +62,15 @@ def data():
 @pytest.fixture(autouse=True)
 def no_second_download(monkeypatch, tmp_path):
     monkeypatch.setattr("edge.vision.fetch.SPOOF_FOLDER_URL", (tmp_path / "absent").as_uri())
+
+
+@pytest.fixture(autouse=True)
+def few_open_files(monkeypatch):
+    """A daemon that runs in this process leaves its threads' connections to the collector. Past 1,024 open files,
+    paho cannot watch a socket."""
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    if psutil.Process().num_fds() > 200:
+        gc.collect()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from typing import Literal
 
 import psutil
 
-from edge.access.events import EventType, rfc3339
+from edge.access.events import Event, EventType, rfc3339
 from edge.daemon.vitals import Light, Vitals
 from edge.remote.sharing.keys import CONDITION, doors_following, stored_keys
 from edge.remote.sharing.link import ADVICE
@@ -22,7 +22,7 @@ from edge.vision.quality import TO_ENROL, TO_RECOGNISE
 
 _LEAST_DISK_MB, _LITTLE_DISK_MB = 50, 500
 _MOST_GLARE = 0.25
-_FAULTS_SHOWN, _FAULTS_SHOWN_FOR = 5, timedelta(days=7)
+_FAULTS_SHOWN = 5
 _FAULT_REMEDIES = {
     EventType.DATA_DAMAGED: "The disk may be failing. Take a backup, and replace the card.",
     EventType.PART_FAILED: "If it comes again, read `journalctl -u lassogate`.",
@@ -84,9 +84,8 @@ def check_disk(state: State) -> Finding:
 
 def check_log(state: State) -> list[Finding]:
     """The faults of the last week, which have no event that ends them."""
-    selection = Selection(list(_FAULT_REMEDIES), since=rfc3339(datetime.now(UTC) - _FAULTS_SHOWN_FOR))
     try:
-        faults = list(islice(state.events.select(selection, 0, state.events.last_seq, backwards=True), _FAULTS_SHOWN))
+        faults = _latest_this_week(state, list(_FAULT_REMEDIES), _FAULTS_SHOWN)
     except StoreError as error:
         return [_log_failure(str(error))]
     return [
@@ -105,15 +104,19 @@ def check_liveness(state: State, light: Light | None) -> list[Finding]:
     findings = []
     if light and light.is_colourless and not light.is_featureless:
         findings.append(Finding("liveness", "warning", f"{Handicap.GREY}, so live faces will often be refused", remedy))
-    selection = Selection([EventType.DENIED], since=rfc3339(datetime.now(UTC) - _FAULTS_SHOWN_FOR))
     with suppress(StoreError):  # `check_log` reports that
-        denials = islice(state.events.select(selection, 0, state.events.last_seq, backwards=True), _DENIALS_READ)
+        denials = _latest_this_week(state, [EventType.DENIED], _DENIALS_READ)
         doubts = Counter(denial.detail for denial in denials)
         for handicap in Handicap:
             if doubts[handicap]:
                 text = f"denials in the last week because {handicap}: {doubts[handicap]}"
                 findings.append(Finding("liveness", "warning", text, remedy))
     return findings
+
+
+def _latest_this_week(state: State, types: list[EventType], most: int) -> list[Event]:
+    selection = Selection(types, since=rfc3339(datetime.now(UTC) - timedelta(days=7)))
+    return list(islice(state.events.select(selection, 0, state.events.last_seq, backwards=True), most))
 
 
 def _log_failure(cause: str) -> Finding:

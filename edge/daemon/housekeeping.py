@@ -52,10 +52,10 @@ class Housekeeping:
     def run(self, finished: threading.Event) -> None:
         while True:
             with suppress(StoreError):
-                self.do_quick_chores()
+                self._do_quick_chores()
             if self._rounds.take(time.monotonic()):
                 try:
-                    self.do_round()
+                    self._do_round()
                 except StoreError as error:
                     log.error("%s", error)
             if finished.wait(_TICK_S):
@@ -64,14 +64,14 @@ class Housekeeping:
         with suppress(StoreError):
             self._carry_last_seen()
 
-    def do_quick_chores(self) -> None:
+    def _do_quick_chores(self) -> None:
         if self._has_broker:  # without one, the limits drop nothing that anybody waits for
             self._recorder.write(partial(report_loss, self._events, self._recorder))
         clear_abandoned(self._store.folder)
         self._carry_last_seen()
         self._overwrite_the_removed()
 
-    def do_round(self) -> None:
+    def _do_round(self) -> None:
         """Nothing is dropped by a clock that is in doubt."""
         self._check_faces()
         self._carry_last_seen()  # or somebody who has just been here could expire

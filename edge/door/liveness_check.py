@@ -60,10 +60,9 @@ class LivenessCheck:
         return Prompt.TURN_HEAD if now - self._since >= _PROMPT_AFTER_S else Prompt.NONE
 
     def follow(self, face: TrackedFace, person_id: str, now: float) -> None:
-        """Call for each frame that has this person at the door."""
+        """Call for each frame that has this person at the door, after `pass_time`."""
         if self._watch is None:
             return
-        self.pass_time(now)
         if person_id != self._person_id:
             self._begin(person_id, now)
         self._followed_at = now
@@ -80,7 +79,7 @@ class LivenessCheck:
             self.start_over()
 
     def pass_time(self, now: float) -> None:
-        """A short gap is bridged, since each frame that counts is recognised by itself."""
+        """Call for every frame. A short gap is bridged, since each frame that counts is recognised by itself."""
         if now - self._followed_at > _LONGEST_GAP_IN_CHALLENGE_S:
             self._fail_challenge()
         if now - self._recognised_at > _LONGEST_GAP_S:

@@ -67,10 +67,16 @@ class Landmarks:
         return math.atan2(right[1] - left[1], right[0] - left[0])
 
     @property
+    def normal(self) -> tuple[float, float, float]:
+        """A vector at right angles to the face. It lies along the camera's axis when the face looks straight at it."""
+        left, right, top, bottom = self.points[[*CHEEKS, FOREHEAD, CHIN]]
+        x, y, z = np.cross(right - left, bottom - top).tolist()
+        return x, y, z
+
+    @property
     def yaw(self) -> float:
         """Degrees towards the person's own left, as the mesh guesses them. A tilted print can fool it."""
-        left, right, top, bottom = self.points[[*CHEEKS, FOREHEAD, CHIN]]
-        x, _, z = np.cross(right - left, bottom - top).tolist()
+        x, _, z = self.normal
         return -math.degrees(math.atan2(x, z))
 
     @property

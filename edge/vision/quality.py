@@ -7,7 +7,7 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
-from edge.vision.face import CHEEKS, CHIN, FOREHEAD, MOUTH_CORNERS, AlignedFace, Landmarks
+from edge.vision.face import MOUTH_CORNERS, AlignedFace, Landmarks
 
 _EYES_TO_MOUTH = np.s_[62:158, 48:144]  # in the aligned face
 _ROUNDING_LEVELS = 1.5  # noise that compression has smoothed away still cost the detail beneath it
@@ -94,6 +94,5 @@ def measure(face: AlignedFace, in_image: Landmarks, image_shape: tuple[int, ...]
 
 def _turn_degrees(landmarks: Landmarks) -> float:
     """Between the camera's axis and the way the face points."""
-    left, right, top, bottom = landmarks.points[[*CHEEKS, FOREHEAD, CHIN]]
-    x, y, z = np.cross(right - left, bottom - top).tolist()
+    x, y, z = landmarks.normal
     return math.degrees(math.atan2(math.hypot(x, y), z))
